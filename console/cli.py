@@ -16,7 +16,6 @@ app = typer.Typer(
     help="Run autonomous experiments at a robot bench.",
     epilog="Exit codes: 0 achieved or done, 1 not achieved, 2 bad input, 3 blocked, "
     "4 waiting at a gate, 5 stopped.",
-    no_args_is_help=True,
     add_completion=False,
     rich_markup_mode=None,
     pretty_exceptions_enable=False,
@@ -51,6 +50,12 @@ RigOption = Annotated[
     typer.Option("--rig", metavar="RIG", help="A rig's file, so101-emulated or ur5e-emulated."),
 ]
 Reason = Annotated[str, typer.Option(metavar="TEXT", help="Why; kept in the journal.")]
+Junit = Annotated[
+    Path | None, typer.Option("--junit", metavar="FILE", help="Write the verdict as JUnit XML.")
+]
+Summary = Annotated[
+    Path | None, typer.Option("--summary", metavar="FILE", help="Append a Markdown summary.")
+]
 
 
 def _print_version(asked: bool) -> None:
@@ -61,8 +66,9 @@ def _print_version(asked: bool) -> None:
         raise typer.Exit
 
 
-@app.callback()
+@app.callback(invoke_without_command=True)
 def _options(
+    context: typer.Context,
     version: Annotated[
         bool,
         typer.Option(
@@ -70,7 +76,10 @@ def _options(
         ),
     ] = False,
 ) -> None:
-    pass
+    if context.invoked_subcommand is None:
+        from console.start import command
+
+        raise typer.Exit(command.start(context.get_help))
 
 
 @app.command()
@@ -129,6 +138,54 @@ def resume(
     attended = not no_tui and campaigns.has_terminal()
     campaign, paired = campaigns.reopen(run, rig, attended)
     raise typer.Exit(campaigns.operate(campaign, paired, interrupts, attended, as_json))
+
+
+@app.command()
+def replay(run: RunArg, no_tui: NoTui = False) -> None:
+    """Step through a run's journal in the console."""
+    from console.replaying import replay_run
+
+    replay_run(run, no_tui)
+
+
+@app.command()
+def runs(
+    folder: Annotated[
+        Path, typer.Argument(metavar="[FOLDER]", help="Where to look.", show_default=False)
+    ] = Path("runs"),
+    as_json: Json = False,
+) -> None:
+    """List the runs in ./runs, and every campaign of yours that is running."""
+    from console.start.listing import list_runs
+
+    list_runs(folder, as_json)
+
+
+@app.command()
+def watch(
+    dataflow: Annotated[
+        str | None,
+        typer.Argument(
+            metavar="[DATAFLOW]", help="A running graph's name or id, or a YAML file to start."
+        ),
+    ] = None,
+    coordinator: Annotated[
+        str | None, typer.Option(metavar="ADDR", help="dora's coordinator, as HOST:PORT or PORT.")
+    ] = None,
+    topic: Annotated[
+        list[str] | None,
+        typer.Option(metavar="NODE/OUTPUT", help="Watch only this topic. Repeatable."),
+    ] = None,
+    seconds: Annotated[
+        float | None, typer.Option(min=0, metavar="S", help="End after this long.")
+    ] = None,
+    no_tui: NoTui = False,
+    as_json: Json = False,
+) -> None:
+    """Show the topics and nodes of any dora dataflow."""
+    from console.watching import command
+
+    raise typer.Exit(command.watch(dataflow, coordinator, topic or [], seconds, no_tui, as_json))
 
 
 @app.command()

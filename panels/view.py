@@ -1,12 +1,22 @@
 """Everything that one frame shows, and look-ups into it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from enum import StrEnum
+from pathlib import Path
 
 from engine.core.contract import Goal
 from engine.core.live import Live, Startup
 from engine.core.rig import RigInterlock, RigMode
 from engine.core.state import CampaignState, Experiment, Gate
+from engine.core.timeline import Timeline
 from engine.core.verdicts import FAULTS
+
+
+class Seat(StrEnum):
+    OWN = "own"  # the campaign runs in this console's process
+    ATTACHED = "attached"
+    WATCHING = "watching"  # attached, and may only look and stop
+    REPLAY = "replay"
 
 
 @dataclass(frozen=True)
@@ -15,6 +25,12 @@ class View:
     live: Live
     active_s: int = 0  # against the time budget; unlike the state's, it runs on between events
     terminal: RigInterlock | None = None  # whether the operator's end answers, with a rig
+    seat: Seat = Seat.OWN
+    folder: Path | None = None  # the run's
+    timeline: Timeline | None = field(default=None, compare=False)
+    seq: int = 0  # of the event after which `state` holds; in a replay, not the timeline's last
+    others: tuple[str, ...] = ()  # who else has a console on this campaign
+    lost: str = ""  # why nothing more is heard of the campaign, so that all this may be stale
 
     @property
     def is_at_rig(self) -> bool:

@@ -3,7 +3,7 @@
 from typing import Literal
 
 from engine.core.approval import HardwareCase
-from engine.core.contract import GatePoint, Profile
+from engine.core.contract import Budget, GatePoint, Profile
 from engine.core.model import Config, Record
 from engine.core.observation import Observation
 from engine.core.rig import Purpose, RigChoice, RigNote, Venue
@@ -285,6 +285,48 @@ class Unpaused(_Stamped):
     by: str
 
 
+class Stepped(_Stamped):
+    """One more piece of work may start, and the campaign is then paused again."""
+
+    type: Literal["stepped"] = "stepped"
+    by: str
+
+
+class StopRequested(_Stamped):
+    type: Literal["stop_requested"] = "stop_requested"
+    by: str
+
+
+class ProposalQueued(_Stamped):
+    """An operator's, which goes before the planner's next."""
+
+    type: Literal["proposal_queued"] = "proposal_queued"
+    proposal: Proposal
+    by: str
+
+
+class NoteAdded(_Stamped):
+    type: Literal["note_added"] = "note_added"
+    text: str
+    experiment_id: str | None = None
+    by: str
+
+
+class BudgetExtended(_Stamped):
+    type: Literal["budget_extended"] = "budget_extended"
+    before: Budget
+    budget: Budget
+    by: str
+
+
+class ConsoleChanged(_Stamped):
+    """Someone attached or detached, or the campaign's own terminal went."""
+
+    type: Literal["console_changed"] = "console_changed"
+    change: Literal["attached", "detached", "dropped"]
+    by: str
+
+
 class GoalAchieved(_Stamped):
     type: Literal["goal_achieved"] = "goal_achieved"
     experiment_id: str
@@ -333,6 +375,12 @@ Event = (
     | StopReset
     | Paused
     | Unpaused
+    | Stepped
+    | StopRequested
+    | ProposalQueued
+    | NoteAdded
+    | BudgetExtended
+    | ConsoleChanged
     | GoalAchieved
     | CampaignTerminated
 )

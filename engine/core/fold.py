@@ -29,7 +29,11 @@ def fold(events: Iterable[ev.Event]) -> CampaignState:
         sources=first.sources,
         rig=rig_after(None, first),
     )
-    return reduce(apply, stream, start)
+    return fold_on(start, stream)
+
+
+def fold_on(state: CampaignState, events: Iterable[ev.Event]) -> CampaignState:
+    return reduce(apply, events, state)
 
 
 def apply(state: CampaignState, event: ev.Event) -> CampaignState:

@@ -40,6 +40,113 @@ class Topic:
     latency_ms: float | None
     age_s: float | None  # None until the first message
     dropped: int
+    declared_hz: float | None = None  # from the graph, where it says or implies one
+    size_bytes: int = 0  # of the last message
+    is_numbered: bool = True  # False where its messages carry nothing from which to count drops
+
+
+class Health(StrEnum):
+    STARTING = "starting"
+    RUNNING = "running"
+    WAITING = "waiting"  # alive, with nothing to do
+    STALLED = "stalled"  # it owes an answer, or is silent where it has a rate to keep
+    EXITED = "exited"  # without an error
+    FAILED = "failed"
+    UNKNOWN = "unknown"
+
+
+@dataclass(frozen=True)
+class Node:
+    id: str
+    program: str
+    inputs: tuple[tuple[str, str], ...]  # each one's name, and its topic or timer
+    outputs: tuple[str, ...]
+    health: Health = Health.UNKNOWN
+    detail: str = ""
+    is_trusted: bool = False  # it holds the guard and owns the actuators
+    cpu_share: float | None = None  # of one core
+    memory_mb: float | None = None
+
+
+@dataclass(frozen=True)
+class Picture:
+    width: int
+    height: int
+    rgb: bytes  # row by row; already shrunk to at most 320 by 240
+    caption: str = ""  # such as "640×480 bgr8"
+
+
+@dataclass(frozen=True)
+class Reading:
+    """One field of a message."""
+
+    name: str  # such as "joints_rad[2]"
+    text: str
+    history: tuple[float, ...] = ()  # of a number, oldest first, across `Sample.span_s`
+
+
+@dataclass(frozen=True)
+class Sample:
+    """A topic's last message, decoded. Of a batch, its first row."""
+
+    topic: str
+    schema: str
+    rows: int
+    readings: tuple[Reading, ...] = ()
+    metadata: tuple[tuple[str, str], ...] = ()
+    span_s: float = 0.0
+    picture: Picture | None = None
+
+
+Vector = tuple[float, float, float]
+
+
+class Role(StrEnum):
+    ARM = "arm"
+    GRIPPER = "gripper"
+    TARGET = "target"
+    OBJECT = "object"
+    FIXTURE = "fixture"
+
+
+@dataclass(frozen=True)
+class Box:
+    role: Role
+    name: str
+    centre_m: Vector
+    size_m: Vector  # whole edges
+    quaternion: tuple[float, float, float, float] = (1.0, 0.0, 0.0, 0.0)  # w first
+
+
+@dataclass(frozen=True)
+class Capsule:
+    role: Role
+    start_m: Vector
+    end_m: Vector
+    radius_m: float
+
+
+@dataclass(frozen=True)
+class Scene:
+    """One episode as it stands, in the frame of the arm's base, with z up."""
+
+    boxes: tuple[Box, ...]
+    capsules: tuple[Capsule, ...]
+    caption: str = ""  # which episode, and which parts are assumed and not measured
+
+
+@dataclass(frozen=True)
+class Interest:
+    """What someone is looking at. None of it is gathered otherwise."""
+
+    scene: bool = False
+    nodes: bool = False  # their use of processor and memory
+    topics: frozenset[str] = frozenset()  # to decode
+
+    def __or__(self, other: "Interest") -> "Interest":
+        return Interest(
+            self.scene or other.scene, self.nodes or other.nodes, self.topics | other.topics
+        )
 
 
 @dataclass(frozen=True)
@@ -54,3 +161,6 @@ class Live:
     output: tuple[str, ...] = ()  # the last lines that a program printed
     rig: RigStatus | None = None
     prompt: Prompt | None = None
+    nodes: tuple[Node, ...] = ()
+    samples: tuple[Sample, ...] = ()  # of the topics of interest
+    scene: Scene | None = None  # while it is of interest

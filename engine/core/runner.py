@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Protocol
 
-from engine.core.live import Live
+from engine.core.live import Interest, Live
 from engine.core.model import Config
 from engine.core.observation import Fault, Observation
 from engine.core.rig import Answer, RigInfo, RigNote
@@ -66,6 +66,9 @@ class Runner(Protocol):
 
     def renew(self) -> None:
         """Extend the lease. Only the operator's side calls this, to prove that it still runs."""
+
+    def look(self, interest: Interest) -> None:
+        """Say what `live` should hold from now on, beyond what it always does."""
 
     def live(self) -> Live: ...
 

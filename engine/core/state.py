@@ -5,7 +5,7 @@ from typing import Literal
 
 from engine.core.approval import HardwareCase
 from engine.core.contract import GatePoint, Profile
-from engine.core.events import Inherited, ProposalBlocked
+from engine.core.events import ActionRepaired, Inherited, NoteAdded, ProposalBlocked
 from engine.core.model import Config
 from engine.core.observation import ClampSummary, FaultKind, MetricKind, Observation
 from engine.core.rig_state import RigState
@@ -41,6 +41,8 @@ class Experiment:
     trigger: str = ""
     action: tuple[str, ...] = ()
     beside: tuple[str, ...] = ()  # experiments that were running when it began
+    briefing: str = ""  # what its author was told
+    by: str = ""  # the operator who proposed it, if one did
 
 
 @dataclass(frozen=True)
@@ -159,6 +161,11 @@ class CampaignState:
     status: Status | None = None  # None while it runs
     reason: str = ""
     proposal: Proposal | None = None  # made, and neither blocked nor started
+    briefing: str = ""  # for the last proposal
+    queued: tuple[Proposal, ...] = ()  # by operators, and not yet taken up
+    stepping: bool = False  # it pauses again as the next piece of work starts
+    notes: tuple[NoteAdded, ...] = ()
+    repairs: tuple[ActionRepaired, ...] = ()
     proposals: int = 0  # how many were made
     blocked: tuple[ProposalBlocked, ...] = ()
     just_blocked: bool = False  # the last proposal was

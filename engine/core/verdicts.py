@@ -77,7 +77,8 @@ class Proposal(Record):
     hypothesis: Hypothesis
     repeat: bool = False  # a deliberate repeat of the parent's configuration
     trigger: str = ""  # what called for it, such as a failure's class; the loop sets this
-    author: Literal["planner", "loop"] = "planner"  # and this
+    author: Literal["planner", "loop", "operator"] = "planner"  # and this
+    by: str = ""  # the operator's name
 
 
 class Response(StrEnum):

@@ -9,7 +9,7 @@ from dataflows.runtime.dispatch import Dispatch
 from dataflows.runtime.results import count_failures, hash_records, measure, write_episodes
 from dataflows.runtime.warm import WarmGraph
 from engine.core.contract import Profile
-from engine.core.live import Interlock, Live, Motion
+from engine.core.live import Interest, Interlock, Live, Motion
 from engine.core.observation import Fault, Observation
 from engine.core.runner import LEASE_S, Job
 
@@ -106,6 +106,9 @@ class DataflowRunner:
     def renew(self) -> None:
         self._renewed_ns = time.monotonic_ns()
         self._write_switches()
+
+    def look(self, interest: Interest) -> None:
+        self._interest = interest
 
     def live(self) -> Live:
         now_s = time.monotonic()

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from engine.core.contract import Profile
 from engine.core.errors import BlockedError
-from engine.core.live import Interlock, Live, Motion
+from engine.core.live import Interest, Interlock, Live, Motion
 from engine.core.observation import Fault, Observation
 from engine.core.runner import Job
 from engine.runners.attempt import STDERR, STDOUT, Outcome, attempt, plan_run
@@ -137,6 +137,9 @@ class ProgramRunner:
 
     def renew(self) -> None:
         """A program holds no lease."""
+
+    def look(self, interest: Interest) -> None:
+        self._interest = interest
 
     def live(self) -> Live:
         with self._changed:

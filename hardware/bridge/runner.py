@@ -8,7 +8,7 @@ from pathlib import Path
 
 from dataflows.runtime.warm import WarmGraph
 from engine.core.contract import Profile
-from engine.core.live import Live, Motion
+from engine.core.live import Interest, Live, Motion
 from engine.core.observation import NOTHING_SEEN, Fault, Observation
 from engine.core.rig import Answer, RigMode, RigNote, RigStatus
 from engine.core.runner import Job
@@ -169,6 +169,9 @@ class BridgeRunner:
     def answer(self, prompt_id: int, answer: Answer, by: str) -> str | None:
         episodes = self._episodes
         return episodes.prompts.answer(prompt_id, answer, by) if episodes else _NOT_STARTED
+
+    def look(self, interest: Interest) -> None:
+        self._interest = interest
 
     def live(self) -> Live:
         control, episodes = self._control, self._episodes

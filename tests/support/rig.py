@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from engine.core.contract import Profile
 from engine.core.errors import BlockedError
-from engine.core.live import Live, Motion
+from engine.core.live import Interest, Live, Motion
 from engine.core.observation import ClampSummary, Fault, FaultKind, Metric, MetricKind, Observation
 from engine.core.rig import (
     Answer,
@@ -200,6 +200,11 @@ class ScriptedRig:
         if prompt.question is not (Question.SCENE if answer is Answer.DONE else Question.VERDICT):
             return "that does not answer the prompt"
         return self._set(_answer=(answer, by), _prompt=None)
+
+    interest = Interest()
+
+    def look(self, interest):
+        self.interest = interest
 
     def live(self):
         status = self._status()

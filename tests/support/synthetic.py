@@ -11,7 +11,7 @@ import numpy as np
 
 from engine.core.contract import Profile
 from engine.core.errors import BlockedError
-from engine.core.live import Interlock, Live, Motion, Topic
+from engine.core.live import Interest, Interlock, Live, Motion, Topic
 from engine.core.observation import ClampSummary, Fault, Metric, MetricKind, Observation
 from engine.core.profile import load_profile
 from engine.core.runner import LEASE_S
@@ -173,6 +173,11 @@ class SyntheticRunner:
     def renew(self):
         self.renewals += 1
         self._renewed = time.monotonic()
+
+    interest = Interest()
+
+    def look(self, interest):
+        self.interest = interest
 
     def live(self):
         moving = Motion.MOVING if self.running.is_set() else Motion.IDLE

@@ -2,7 +2,7 @@
 
 from engine.core.observation import MetricKind, Observation
 from engine.core.state import CampaignState
-from engine.core.verdicts import Evaluation
+from engine.core.verdicts import CriterionResult, Evaluation
 from engine.core.wording import fault_text
 from panels import wording
 
@@ -25,17 +25,28 @@ def outcome(
 
 
 def criteria(evaluation: Evaluation, seen: Observation, risk: float | None = None) -> list[str]:
-    lines = [f"judged by one-sided {100 * (1 - risk):.4g}% confidence bounds:"] if risk else []
+    lines = [f"{judged_by(risk)}:"] if risk else []
     for result in evaluation.results:
-        said = wording.measured(result, by_bound=risk is not None)
-        metric = seen.metrics.get(result.criterion.metric)
-        if result.criterion.metric in evaluation.unvaried:
-            said += "; identical on every seed, which gives no bound"
-        elif risk and metric and metric.kind is not MetricKind.COUNT and result.low is None:
-            said += f"; {wording.count(metric.n, 'sample')} gives no bound"
+        said = figures(result, evaluation, seen, risk)
         blocks = "  (blocking)" if result == evaluation.blocking else ""
         lines.append(f"{'pass' if result.passed else 'FAIL'}  {said}{blocks}")
     return lines
+
+
+def judged_by(risk: float) -> str:
+    return f"judged by one-sided {100 * (1 - risk):.4g}% confidence bounds"
+
+
+def figures(
+    result: CriterionResult, evaluation: Evaluation, seen: Observation, risk: float | None
+) -> str:
+    said = wording.measured(result, by_bound=risk is not None)
+    metric = seen.metrics.get(result.criterion.metric)
+    if result.criterion.metric in evaluation.unvaried:
+        said += "; identical on every seed, which gives no bound"
+    elif risk and metric and metric.kind is not MetricKind.COUNT and result.low is None:
+        said += f"; {wording.count(metric.n, 'sample')} gives no bound"
+    return said
 
 
 def objective(state: CampaignState, seen: Observation) -> list[str]:

@@ -6,9 +6,10 @@ from pathlib import Path
 from console.results import criteria, indent, objective
 from console.rig_story import rig_closing, rig_opening, task_contract
 from engine.core.contract import Profile
+from engine.core.evidence import Trial
 from engine.core.memory import Memory, memory_of
 from engine.core.rig_wording import gate_lines
-from engine.core.state import CampaignState, Gate
+from engine.core.state import CampaignState, Gate, Verification
 from engine.core.verdicts import Status
 from engine.core.wording import against_limit, attempt_of, command, in_venue
 from engine.loop.dispatch import experiment_folder
@@ -52,34 +53,59 @@ def opening(state: CampaignState, folder: Path) -> list[str]:
 
 
 def closing(state: CampaignState, status: Status, folder: Path) -> list[str]:
+    return [verdict(state, status), *findings(state, folder), *going_on(state, status, folder)]
+
+
+def verdict(state: CampaignState, status: Status) -> str:
+    return f"{wording.verdict(status)}: {state.reason}"
+
+
+def findings(state: CampaignState, folder: Path) -> list[str]:
     memory = memory_of(state)
-    lines = [
-        f"{wording.verdict(status)}: {state.reason}",
-        *_spent(state, memory),
-        *_best(state, memory, folder),
-        *_best_observed(state, memory),
-    ]
+    lines = [*spent(state, memory), *_best(state, memory, folder), *_best_observed(state, memory)]
     if state.verifications:
         last = state.verifications[-1]
-        outcome = "under way" if last.partial else wording.verification_outcome(last)
-        which = attempt_of(last.attempt, state.profile)
-        what = wording.attempt(last, state.profile) + in_venue(state.profile)
-        lines.append(f"Verification {which} {outcome}: {what}")
+        lines.append(attempt_heading(last, state.profile))
         if (seen := last.observation) and seen.metrics and not seen.halted and last.evaluation:
-            risk = None if state.profile.is_exact(last.episodes) else last.risk
-            lines += indent(criteria(last.evaluation, seen, risk))
+            lines += indent(criteria(last.evaluation, seen, risk_of(last, state.profile)))
     if state.rig:
         lines += rig_closing(state, state.rig)
-    lines.append(f"Run folder: {folder}")
+    return lines
+
+
+def going_on(state: CampaignState, status: Status | None, folder: Path) -> list[str]:
+    lines = [f"Run folder: {folder}"]
     if gate := state.open_gate:
         lines += [
             *asked(gate),
             f"To approve:  {command('approve', folder, gate.id)}",
             f"To reject:   {command('reject', folder, gate.id)}",
         ]
-    if status.resumable:
+    if status and status.resumable:
         lines.append(to_continue(folder))
     return lines
+
+
+def attempt_heading(attempt: Verification, profile: Profile) -> str:
+    outcome = "under way" if attempt.partial else wording.verification_outcome(attempt)
+    what = wording.attempt(attempt, profile) + in_venue(profile)
+    return f"Verification {attempt_of(attempt.attempt, profile)} {outcome}: {what}"
+
+
+def risk_of(attempt: Verification, profile: Profile) -> float | None:
+    """None where it was judged by observed values, and not by bounds."""
+    return None if profile.is_exact(attempt.episodes) else attempt.risk
+
+
+def foremost(state: CampaignState, memory: Memory) -> tuple[str, Trial] | None:
+    """The best valid configuration, or else the closest, under a heading that says which."""
+    where = in_venue(state.profile)
+    if best := memory.best_valid:
+        return f"Best configuration{where}, {best.id}", best
+    for trial in memory.tested.values():
+        if trial.id == state.leader_id and trial.genuine:
+            return f"No configuration met the constraints. The closest{where}, {trial.id}", trial
+    return None
 
 
 def asked(gate: Gate) -> list[str]:
@@ -91,14 +117,14 @@ def to_continue(folder: Path) -> str:
     return f"To continue: {command('resume', folder)}"
 
 
-def _spent(state: CampaignState, memory: Memory) -> list[str]:
+def spent(state: CampaignState, memory: Memory) -> list[str]:
     work = [] if state.profile.task else [wording.count(state.spent, "experiment")]
     if state.rig:
         work.append(wording.count(sum(e.began for e in state.rig.episodes), "rig episode"))
-    spent = f"Spent: {' and '.join(work)} in {wording.duration(state.active_s)}"
+    said = f"Spent: {' and '.join(work)} in {wording.duration(state.active_s)}"
     if state.saved:
-        spent += f"; dropping clear losers saved {wording.count(state.saved, state.profile.unit)}"
-    lines = [spent]
+        said += f"; dropping clear losers saved {wording.count(state.saved, state.profile.unit)}"
+    lines = [said]
     if memory.tested or state.blocked:
         lines.append(f"Configurations: {wording.remembered(state, memory)}")
     if names := [each.id for each in state.experiments if injected(each)]:
@@ -111,15 +137,9 @@ def _spent(state: CampaignState, memory: Memory) -> list[str]:
 
 
 def _best(state: CampaignState, memory: Memory, folder: Path) -> list[str]:
-    closest = (t for t in memory.tested.values() if t.id == state.leader_id and t.genuine)
-    if best := memory.best_valid:
-        heading = f"Best configuration{in_venue(state.profile)}, {best.id}"
-    elif best := next(closest, None):
-        heading = (
-            f"No configuration met the constraints. The closest{in_venue(state.profile)}, {best.id}"
-        )
-    else:
+    if (found := foremost(state, memory)) is None:
         return []
+    heading, best = found
     defaults = state.profile.defaults
     shown = {
         name: value

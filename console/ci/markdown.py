@@ -1,0 +1,173 @@
+"""A campaign's summary in Markdown, short enough for a CI job's page."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from console import summary
+from console.ci.checks import Finding, groups_of
+from console.ci.markup import block, bullets, table, text
+from console.rig_story import rig_closing
+from console.story import tell
+from engine.core.errors import BadInputError
+from engine.core.memory import memory_of
+from engine.core.result import Result
+from engine.core.rig import Venue
+from engine.core.rig_wording import on_rig
+from engine.core.state import CampaignState, Experiment
+from engine.core.timeline import Timeline
+from engine.core.verdicts import EXIT_CODES, Candidate
+from engine.core.wording import against_limit, fault_text
+from engine.journal.store import read_journal
+from panels import wording
+from panels.view import headline_metric, injected, observed
+
+_MOST_ROWS = 30
+_MARKS = {Finding.VERIFIED: "✓ ", Finding.MISSED: "✗ "}
+
+
+def markdown(state: CampaignState, result: Result, folder: Path) -> str:
+    """It opens with a blank line, as it is appended to whatever is there."""
+    status = result.status
+    sections = {
+        "Criteria": _criteria(state),
+        "Best valid and best observed": _bests(state, result),
+        "Configuration": _configuration(state, result),
+        "On the rig": [block(rig_closing(state, state.rig))] if state.rig else [],
+        "Experiments": _experiments(state),
+        "Recoveries": _recoveries(state),
+        "Operator actions and notes": _actions(folder),
+        "To go on": [block(summary.going_on(state, status, folder))],
+    }
+    blocks = [
+        f"## Benchside {text(state.profile.name)}: {wording.verdict(status)}",
+        f"**Why:** {text(result.reason)} (exit code {EXIT_CODES[status]})",
+        bullets(_facts(state)),
+    ]
+    for title, content in sections.items():
+        blocks += [f"### {title}", *content] if content else []
+    return "\n" + "\n\n".join(blocks) + "\n"
+
+
+def _facts(state: CampaignState) -> list[str]:
+    facts = [*summary.contract(state.profile), *summary.spent(state, memory_of(state))]
+    if state.rig and (info := state.rig.choice.info).venue is Venue.EMULATOR:
+        facts.append(f"EMULATED: the rig's results are {on_rig(info)}, and not on hardware")
+    return [*facts, f"Planner {state.planner}, seed {state.seed}"]
+
+
+def _criteria(state: CampaignState) -> list[str]:
+    blocks = []
+    for group in groups_of(state):
+        rows = [
+            (str(check.criterion), _MARKS.get(check.finding, "") + check.finding, check.figures)
+            for check in group.checks
+        ]
+        blocks += [
+            f"Evidence: {text(group.source)}",
+            table(("Criterion", "Finding", "Figures"), rows),
+        ]
+    return blocks
+
+
+def _bests(state: CampaignState, result: Result) -> list[str]:
+    if not (result.best_valid or result.best_observed):
+        return []
+    metrics = state.profile.goal.metrics
+
+    def row(title: str, best: Candidate | None) -> list[str]:
+        if best is None:
+            return [title, "none", *[""] * len(metrics), ""]
+        figures = [wording.number(best.metrics.get(name)) for name in metrics]
+        experiment = state.experiment(best.id)
+        remarks = [f"venue: {best.venue}"] if best.venue else []
+        if experiment and (found := experiment.evaluation) and not found.legal and found.culprit:
+            remarks.append(f"rejected for {against_limit(found.culprit)}")
+        return [title, _labelled(state, best.id), *figures, "; ".join(remarks)]
+
+    rows = [row("Best valid", result.best_valid), row("Best observed", result.best_observed)]
+    return [
+        table(("Result", "Experiment", *metrics, "Remarks"), rows),
+        "These are the search's figures, and not held-out ones. "
+        "The best observed result may break a constraint.",
+    ]
+
+
+def _configuration(state: CampaignState, result: Result) -> list[str]:
+    if (best := result.best_valid) is None:
+        return []
+    defaults = state.profile.defaults
+    changed_last = sorted(best.config.items(), key=lambda item: item[1] != defaults.get(item[0]))
+    rows = [
+        (name, wording.setting(value), wording.setting(defaults.get(name, "")))
+        for name, value in changed_last
+    ]
+    return _bounded(("Parameter", best.id, "Default"), rows, "best.toml")
+
+
+def _experiments(state: CampaignState) -> list[str]:
+    metric = headline_metric(state.profile.goal)
+    rows = [
+        (
+            _labelled(state, each.id),
+            each.parent_id or "",
+            _change(state, each),
+            "" if (value := observed(each, metric)) is None else wording.number(value),
+            _outcome(each),
+        )
+        for each in state.experiments[-_MOST_ROWS:]
+    ]
+    header = ("Experiment", "From", "Change", metric, "Outcome")
+    return _bounded(header, rows, total=len(state.experiments))
+
+
+def _change(state: CampaignState, experiment: Experiment) -> str:
+    parent = state.experiment(experiment.parent_id)
+    origin = parent.config if parent else state.profile.defaults
+    change = wording.changes(origin, experiment.config) or ("repeat" if parent else "the defaults")
+    return f"{change} (proposed by {experiment.by})" if experiment.by else change
+
+
+def _outcome(experiment: Experiment) -> str:
+    seen, evaluation = experiment.observation, experiment.evaluation
+    if seen is None or seen.halted:
+        return "lost" if experiment.lost else "cut short by a stop"
+    if seen.fault:
+        return fault_text(seen.fault)
+    if evaluation and evaluation.culprit:
+        return against_limit(evaluation.culprit)
+    return "met every criterion"
+
+
+def _recoveries(state: CampaignState) -> list[str]:
+    rows = [
+        (_labelled(state, r.experiment_id), f"{r.failure}: {r.detail}", r.strategy, r.result or "")
+        for r in state.recoveries
+    ]
+    return _bounded(("Experiment", "Failure", "Recovery", "Result"), rows)
+
+
+def _actions(folder: Path) -> list[str]:
+    """The state keeps no pause or stop that is over, so these come from the journal."""
+    try:
+        timeline = Timeline(read_journal(folder).events)
+    except BadInputError as error:
+        return [f"Not known: {text(str(error))}"]
+    acts = [event for event in timeline.events if getattr(event, "by", "")]
+    rows = []
+    for event in acts[-_MOST_ROWS:]:
+        state = timeline.state_at(event.seq)
+        rows.append((wording.duration(state.active_s), " ".join(tell(event, state))))
+    return _bounded(("At", "What"), rows, total=len(acts))
+
+
+def _labelled(state: CampaignState, name: str) -> str:
+    return f"{name} (injected)" if injected(state.experiment(name)) else name
+
+
+def _bounded(
+    header: Sequence[str], rows: Sequence[Sequence[str]], rest: str = "events.jsonl", total: int = 0
+) -> list[str]:
+    blocks = [table(header, rows[-_MOST_ROWS:])] if rows else []
+    if (left_out := (total or len(rows)) - _MOST_ROWS) > 0:
+        blocks.append(f"{left_out:,} more are in `{rest}`.")
+    return blocks

@@ -1,0 +1,59 @@
+"""Markdown in which text from users, trials and models stays text."""
+
+import re
+from collections.abc import Sequence
+from itertools import groupby
+
+from panels.wording import plain
+
+_LONGEST = 600  # characters of one text
+_MOST_LINES = 80
+
+# A backslash does not stop GitHub from making a mention, a link or an emoji, but a code span does.
+# So only what is plainly a word, a number or a comparison is left outside one.
+_HARMLESS = re.compile(
+    r"[(\[]?([^\W\d_]+([-'][^\W\d_]+)*|-?\d[\d,.:→]*(e[-+]\d+)?%?|[<>]=|[→×✓✗])[)\],.:;?]*"
+)
+
+
+def text(said: str) -> str:
+    """For the middle of a line."""
+    parts = []
+    for is_harmless, words in groupby(_cut(said).split(), lambda w: bool(_HARMLESS.fullmatch(w))):
+        run = " ".join(words)
+        parts.append(run.replace("[", "\\[") if is_harmless else _code(run))
+    return " ".join(parts)
+
+
+def table(header: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
+    cells = [[text(cell).replace("|", "\\|") for cell in row] for row in (header, *rows)]
+    cells.insert(1, ["---"] * len(header))
+    return "\n".join(f"| {' | '.join(row)} |" for row in cells)
+
+
+def bullets(lines: Sequence[str]) -> str:
+    """Each must begin with a word of ours."""
+    return "\n".join(f"- {text(line)}" for line in lines)
+
+
+def block(lines: Sequence[str]) -> str:
+    if len(lines) > _MOST_LINES:
+        half = _MOST_LINES // 2
+        lines = [*lines[:half], f"… {len(lines) - 2 * half:,} more lines", *lines[-half:]]
+    body = "\n".join(map(_cut, lines))
+    fence = _fence(body, 3)
+    return f"{fence}text\n{body}\n{fence}"
+
+
+def _cut(said: str) -> str:
+    said = plain(said)
+    return said if len(said) <= _LONGEST else f"{said[:_LONGEST]}…"
+
+
+def _code(run: str) -> str:
+    fence, pad = _fence(run, 1), " " * ("`" in run)
+    return f"{fence}{pad}{run}{pad}{fence}"
+
+
+def _fence(inside: str, least: int) -> str:
+    return "`" * max([least, *(len(run) + 1 for run in re.findall("`+", inside))])

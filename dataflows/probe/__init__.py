@@ -1,0 +1,1 @@
+"""Measures and decodes the messages of any topic. It imports no dora."""

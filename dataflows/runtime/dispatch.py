@@ -7,11 +7,13 @@ from dataclasses import dataclass, field
 
 from dataflows.graph.bench import Bench
 from dataflows.graph.file import RECORDER, Graph
+from dataflows.runtime.caption import captioned
 from dataflows.runtime.instance import Instance, Lane, ticks
 from dataflows.runtime.messages import (
     Close,
     Counts,
     Errand,
+    Glimpse,
     Open,
     Progress,
     TopicCount,
@@ -126,6 +128,8 @@ class Dispatch:
                     share.recorded |= message.closed
             elif share and isinstance(message, Progress):
                 share.advance(message)
+            elif share and isinstance(message, Glimpse):
+                lane.scene = captioned(message, self._job.seeds, share.verdicts)
 
     def _hang(self) -> Fault | None:
         limit_s = self._bench.settings.simulator.silence_s

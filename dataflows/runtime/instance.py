@@ -19,6 +19,7 @@ from dataflows.runtime.link import Link, listen
 from dataflows.runtime.messages import Message, TopicCount
 from dataflows.runtime.private import PYTHON
 from dataflows.runtime.switches import Switches
+from engine.core.live import Scene
 from engine.core.observation import Fault, FaultKind
 from engine.runners.tree import sweep
 
@@ -33,6 +34,7 @@ class Lane:
     listeners: dict[str, socket.socket] = field(default_factory=dict)
     links: dict[str, Link] = field(default_factory=dict)
     topics: dict[str, TopicCount] = field(default_factory=dict)
+    scene: Scene | None = None
 
 
 class Instance:

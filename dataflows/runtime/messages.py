@@ -8,7 +8,7 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from dataflows.graph.settings import Settings
-from engine.core.live import Motion
+from engine.core.live import Motion, Scene
 from engine.core.model import Config, Record
 from engine.core.observation import ClampSummary
 
@@ -19,6 +19,7 @@ class Build(Record):
     kind: Literal["build"] = "build"
     settings: Settings
     physics: str
+    shows_scene: bool = False  # only one lane does
 
 
 class Starting(Record):
@@ -74,6 +75,15 @@ class Progress(Record):
     trouble: str = ""  # why a rig could not run the episode, or what it struck in a check
 
 
+class Glimpse(Record):
+    """One episode as it stands: while someone looks, and once as each job ends."""
+
+    kind: Literal["glimpse"] = "glimpse"
+    scene: Scene
+    seed: int | None = None  # None before the first episode
+    time_s: float = 0.0
+
+
 class Open(Record):
     """Record what comes next in `folder`, or only count it."""
 
@@ -100,5 +110,6 @@ class Counts(Record):
 
 
 Message = Annotated[
-    Build | Starting | Ready | Work | Progress | Open | Close | Counts, Field(discriminator="kind")
+    Build | Starting | Ready | Work | Progress | Glimpse | Open | Close | Counts,
+    Field(discriminator="kind"),
 ]

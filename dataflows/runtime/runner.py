@@ -108,7 +108,7 @@ class DataflowRunner:
         self._write_switches()
 
     def look(self, interest: Interest) -> None:
-        self._interest = interest
+        self._graph.look(interest)
 
     def live(self) -> Live:
         now_s = time.monotonic()
@@ -128,6 +128,7 @@ class DataflowRunner:
             ),
             clamps=dispatch.clamps if dispatch else (),
             topics=self._graph.topics(),
+            scene=self._graph.scene(),
         )
 
     def _motion(self, lanes: set[Motion]) -> Motion:

@@ -8,8 +8,9 @@ import psutil
 from dataflows.graph.bench import Bench
 from dataflows.graph.catalogue import CATALOGUE, GENESIS, MUJOCO, RIG
 from dataflows.graph.file import RECORDER
+from dataflows.runtime.caption import captioned
 from dataflows.runtime.instance import Instance, ticks
-from dataflows.runtime.messages import Build, Ready, Starting
+from dataflows.runtime.messages import Build, Glimpse, Ready, Starting
 from engine.core.errors import BlockedError
 
 FIRST_STEP = Starting(step="starting dora", fraction=0)
@@ -44,7 +45,11 @@ def await_ready(
         quiet_s += elapsed_s
         for lane, node, message in instance.messages(0.1):
             if message is None and node != RECORDER:
-                instance.send(lane, node, Build(settings=bench.settings, physics=bench.physics))
+                is_first = lane is instance.lanes[0]
+                build = Build(settings=bench.settings, physics=bench.physics, shows_scene=is_first)
+                instance.send(lane, node, build)
+            elif isinstance(message, Glimpse):
+                lane.scene = captioned(message, (), ())
             elif isinstance(message, Starting):
                 steps[lane], quiet_s = message, 0.0
             elif isinstance(message, Ready):

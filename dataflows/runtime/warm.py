@@ -11,7 +11,7 @@ from dataflows.runtime.messages import Starting
 from dataflows.runtime.startup import FIRST_STEP, await_ready, check_memory
 from dataflows.runtime.topic_rates import TopicRates
 from engine.core.errors import BlockedError
-from engine.core.live import Startup, Topic
+from engine.core.live import Interest, Scene, Startup, Topic
 from engine.core.observation import Fault
 from engine.core.runner import Job
 
@@ -25,8 +25,9 @@ class WarmGraph:
         self.instance: Instance | None = None
         self._lanes: list[Lane] = []  # outlive their instance, so that their counts stay on show
         self._rates, self._rates_lock = TopicRates(bench.graph.topics), threading.Lock()
-        self._starting: Starting | None = FIRST_STEP
-        self._started_s = time.monotonic()
+        self._starting: Starting | None = None
+        self._started_s = 0.0
+        self.interest, self._looking = Interest(), threading.Lock()
 
     def start(self, is_cancelled: Callable[[], bool]) -> None:
         """Unless it is running. Raises `BlockedError`."""
@@ -42,6 +43,7 @@ class WarmGraph:
         try:
             self.instance = Instance(self._bench)
             self._lanes = self.instance.lanes
+            self._pass_on_interest()
             await_ready(self.instance, self._bench, self._show_step, is_cancelled)
         except OSError as error:
             self.close()
@@ -69,6 +71,13 @@ class WarmGraph:
         if instance:
             instance.close()
 
+    def look(self, interest: Interest) -> None:
+        self.interest = interest
+        self._pass_on_interest()
+
+    def scene(self) -> Scene | None:
+        return self._lanes[0].scene if self._lanes and self.interest.scene else None
+
     def startup(self) -> Startup | None:
         step = self._starting
         elapsed_s = time.monotonic() - self._started_s
@@ -77,6 +86,11 @@ class WarmGraph:
     def topics(self) -> tuple[Topic, ...]:
         with self._rates_lock:
             return self._rates.read([lane.topics for lane in self._lanes], time.monotonic())
+
+    def _pass_on_interest(self) -> None:
+        with self._looking:
+            if instance := self.instance:
+                instance.switches.want_scene(self.interest.scene)
 
     def _show_step(self, step: Starting) -> None:
         self._starting = step

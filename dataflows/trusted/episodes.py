@@ -39,18 +39,22 @@ class Round:
         self.number, self.tick = number, 0
         self.layout = draw_layout([*seeds, *[0] * (world.batch - len(seeds))], scene, world.arm)
         self.active = np.arange(world.batch) < len(seeds)
-        self._seeds, self._world, self._guard = seeds, world, guard
+        self.seeds, self._world, self._guard = seeds, world, guard
         self._verifier = Verifier(self.layout, scene.episode_s, world.arm)
         self._clamped_steps = np.zeros(world.batch, dtype=np.int64)
         world.reset(self.layout)
-        self._now = world.snapshot()
+        self.now = world.snapshot()
         home = np.tile(world.arm.home_rad, (world.batch, 1))
         self._allowed = guard.start(home, np.full(world.batch, world.arm.gripper_m[1]))
 
     @property
+    def time_s(self) -> float:
+        return self.tick * CONTROL_DT_S
+
+    @property
     def state(self) -> Columns:
         """The `state` topic: what the arm's own sensors know."""
-        now = self._now
+        now = self.now
         return {"joints_rad": now.joints_rad, "gripper_m": now.gripper_m, "active": self.active}
 
     def screen(self, command: Command) -> Iterator[Decision]:
@@ -71,17 +75,16 @@ class Round:
         self._clamped_steps += decision.clamped
         self._move(decision)
 
-        time_s = self.tick * CONTROL_DT_S
-        outcomes = self._verifier.judge(self._now, time_s)
+        outcomes = self._verifier.judge(self.now, self.time_s)
         ended = np.flatnonzero(self.active & (outcomes != Outcome.RUNNING))
         self.active[ended] = False
         return [
             Verdict(
-                seed=self._seeds[row],
+                seed=self.seeds[row],
                 round=self.number,
                 row=row,
                 outcome=Outcome(outcomes[row]).name.lower(),
-                duration_s=round(time_s, 3),
+                duration_s=round(self.time_s, 3),
                 clamped_steps=self._clamped_steps[row].item(),
             )
             for row in ended.tolist()
@@ -96,5 +99,5 @@ class Round:
     def _move(self, decision: Decision) -> None:
         self._allowed = allowed = decision.state
         self._world.step(allowed.joints_rad, allowed.velocity_rad_s, allowed.gripper_m)
-        self._now = self._world.snapshot()
+        self.now = self._world.snapshot()
         self.tick += 1

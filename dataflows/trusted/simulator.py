@@ -7,7 +7,7 @@ import time
 from pathlib import Path
 
 from dataflows.graph.catalogue import GENESIS
-from dataflows.graph.settings import CONTROL_DT_S, Settings
+from dataflows.graph.settings import CONTROL_DT_S
 from dataflows.graph.task import task_metadata
 from dataflows.runtime.link import Link
 from dataflows.runtime.messages import (
@@ -23,6 +23,7 @@ from dataflows.runtime.ports import Ports
 from dataflows.runtime.switches import Switches
 from dataflows.trusted.command import Command, read_command
 from dataflows.trusted.episodes import Round, deal_rounds
+from dataflows.trusted.scene import Viewer
 from dataflows.trusted.shelf import briefing
 from dataflows.trusted.world import World
 from engine.core.live import Motion
@@ -33,7 +34,8 @@ _POLL_S = 0.02
 
 
 class Simulator:
-    def __init__(self, world: World, settings: Settings, link: Link, switches: Switches) -> None:
+    def __init__(self, world: World, build: Build, link: Link, switches: Switches) -> None:
+        settings = build.settings
         self._world, self._scene, self._link, self._switches = world, settings.scene, link, switches
         self._guard = Guard(world.arm.chain, settings.limits, CONTROL_DT_S)
         self._speed_cap_m_s = settings.limits.tool_speed_m_s
@@ -43,6 +45,9 @@ class Simulator:
         self._reported_s = 0.0
         self._tally = ClampTally()
         self._verdicts: list[Verdict] = []
+        self._viewer = Viewer(world.arm, link, switches) if build.shows_scene else None
+        if self._viewer:
+            self._viewer.show_home()
 
     def run(self, work: Work) -> None:
         self._stops, self._tally = work.stops, ClampTally()
@@ -59,6 +64,9 @@ class Simulator:
                 self._follow(current)
             halted = self._is_stopped()
             self._publish(current, last=halted or not remaining)
+            if self._viewer and (halted or not remaining):  # for whoever looks between jobs
+                self._report(Motion.MOVING)  # its verdict comes first
+                self._viewer.show(current)
             if halted:
                 break
         self._report(Motion.HALTED if self._is_stopped() else Motion.IDLE, finished=True)
@@ -69,24 +77,27 @@ class Simulator:
     def _follow(self, current: Round) -> None:
         """Wait for one command and apply it. A stop discards whatever of it is left."""
         command = None
-        while command is None and self._may_move():
+        while command is None and self._may_move(current):
             self._report(Motion.MOVING)
             command = self._receive(current)
         # Screening the steps back to back takes half the time, as physics evicts the CPU's caches.
         for decision in list(current.screen(command)) if command else ():
-            if not (current.active.any() and self._may_move()):
+            if not (current.active.any() and self._may_move(current)):
                 break
             self._verdicts += current.step(decision, self._tally)
             self._steps += 1
         if self._is_stopped():
             current.brake()
 
-    def _may_move(self) -> bool:
+    def _may_move(self, current: Round) -> bool:
         """Without a lease simulated time stands still, so a frozen console spoils no episode."""
-        while not (self._switches.leased or self._is_stopped()):
+        while True:
+            if self._viewer:
+                self._viewer.glance(current)
+            if self._switches.leased or self._is_stopped():
+                return not self._is_stopped()
             self._report(Motion.HELD)
             time.sleep(_POLL_S)
-        return not self._is_stopped()
 
     def _receive(self, current: Round) -> Command | None:
         message = self._ports.receive(_POLL_S)
@@ -141,7 +152,7 @@ def main() -> None:
     assert isinstance(build, Build)
     world = _open_world(build, link)
     link.send(Starting(step="joining the dataflow", fraction=1))
-    simulator = Simulator(world, build.settings, link, Switches(lane.parent))
+    simulator = Simulator(world, build, link, Switches(lane.parent))
     link.send(Ready())
     while isinstance(work := link.receive(), Work):
         simulator.run(work)

@@ -29,7 +29,7 @@ class Chain:
 
     def pose_and_jacobian(self, q: Floats) -> tuple[Floats, Floats]:
         """(N, 4, 4) tool poses and (N, 6, J) Jacobians in the world frame, linear rows first."""
-        frames = self._frames(q)
+        frames = self.frames(q)
         pose = frames[-1] @ self.tool
         x, y, z = axes = frames[:, :, :3, 2].T
         dx, dy, dz = (pose[:, :3, 3] - frames[:, :, :3, 3]).T
@@ -40,7 +40,7 @@ class Chain:
         jacobian[:, 3:] = axes.transpose(1, 0, 2)
         return pose, jacobian
 
-    def _frames(self, q: Floats) -> Floats:
+    def frames(self, q: Floats) -> Floats:
         """(J, N, 4, 4): each joint's frame in the world, after its turn."""
         # A turn about z mixes a frame's first two columns, as a complex product does.
         turns = np.cos(q.T) - 1j * np.sin(q.T)

@@ -16,6 +16,7 @@ from hardware.bridge.control import Control, refusal_of
 from hardware.bridge.emulated import emulated_rig
 from hardware.bridge.episodes import SELF, Episodes
 from hardware.bridge.fit import Fit
+from hardware.bridge.scene import scene_of
 from hardware.bridge.terms import terms_of
 from hardware.emulators.launch import Emulator
 from hardware.rigs.file import Found
@@ -59,6 +60,7 @@ class BridgeRunner:
         self._episodes: Episodes | None = None
         self._held = ExitStack()
         self._left: RigStatus | None = None  # as the rig was when it was given up
+        self._seed: int | None = None  # of the latest episode
         self._callbacks: list[Callable[[RigNote], None]] = []
         self._remote = not headless  # until the console says
         self._lock = threading.Lock()  # never held across anything that can block
@@ -99,6 +101,7 @@ class BridgeRunner:
         if self._is_stopped():
             return NOTHING_SEEN
         assert self._episodes, "start() comes first"
+        self._seed = job.seeds[0]
         return self._episodes.run(job)
 
     def close(self) -> None:
@@ -171,7 +174,7 @@ class BridgeRunner:
         return episodes.prompts.answer(prompt_id, answer, by) if episodes else _NOT_STARTED
 
     def look(self, interest: Interest) -> None:
-        self._interest = interest
+        self._graph.look(interest)
 
     def live(self) -> Live:
         control, episodes = self._control, self._episodes
@@ -183,11 +186,13 @@ class BridgeRunner:
         else:
             is_moving = is_measured or (episodes and episodes.is_moving)
             motion = Motion.MOVING if is_moving else Motion.IDLE
+        is_shown = self._graph.interest.scene
         return Live(
             startup=self._graph.startup(),
             motion=motion,
             clamps=dispatch.clamps if dispatch else (),
             topics=self._graph.topics(),
+            scene=scene_of(self._fit, status, self._seed) if status and is_shown else None,
             rig=status,
             prompt=episodes.prompts.open if episodes else None,
         )

@@ -55,6 +55,7 @@ class ScriptedRig:
     """
 
     batch = 1
+    interest = Interest()
 
     def __init__(
         self,
@@ -200,8 +201,6 @@ class ScriptedRig:
         if prompt.question is not (Question.SCENE if answer is Answer.DONE else Question.VERDICT):
             return "that does not answer the prompt"
         return self._set(_answer=(answer, by), _prompt=None)
-
-    interest = Interest()
 
     def look(self, interest):
         self.interest = interest

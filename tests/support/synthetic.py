@@ -110,6 +110,7 @@ class SyntheticRunner:
     """
 
     batch = 128
+    interest = Interest()
 
     def __init__(self, landscape=shelf, *, episode_s=0.0, faults=None, blocked=None):
         self.landscape, self.episode_s = landscape, episode_s
@@ -173,8 +174,6 @@ class SyntheticRunner:
     def renew(self):
         self.renewals += 1
         self._renewed = time.monotonic()
-
-    interest = Interest()
 
     def look(self, interest):
         self.interest = interest

@@ -10,6 +10,7 @@ class Wish(NamedTuple):
     """From the console. Shutting its side of the socket asks the reader to finish."""
 
     rig: str  # its folder
+    typing_until_s: float = 0.0  # on the monotonic clock; until then, Space is text and no stop
 
 
 class Report(NamedTuple):

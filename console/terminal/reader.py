@@ -11,7 +11,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from console.terminal import link
-from console.terminal.incoming import Incoming
+from console.terminal.incoming import SPACE, Incoming
 from console.terminal.modes import LEAVE_SCREEN, Modes
 from console.terminal.outgoing import Outgoing
 from console.terminal.proof import PROMPT_S, Proof
@@ -31,6 +31,7 @@ class Reader:
     def __init__(self, console_pid: int, tty: str, terminal: int, inner: int, control: int) -> None:
         self._console_pid = console_pid
         self._rig: Path | None = None
+        self._typing_until_s = 0.0
         self._terminal, self._inner = terminal, inner
         self._link = socket.socket(fileno=control)
         self._modes = Modes(terminal)
@@ -116,6 +117,8 @@ class Reader:
         now_s = time.monotonic()
         keys, stops, replies = self._incoming.sort(data, now_s, self._proof.asked_s is not None)
         self._hear_console()  # it may have named its rig since the loop last looked
+        if time.monotonic() < self._typing_until_s:
+            stops.discard(SPACE)
         if stops:
             self._stop(min(stops))
         for reply in replies:
@@ -127,7 +130,8 @@ class Reader:
     def _hear_console(self) -> None:
         with suppress(BlockingIOError):
             while (fields := link.receive(self._link)) is not None:
-                self._rig = Path(link.Wish(*fields).rig)
+                wish = link.Wish(*fields)
+                self._rig, self._typing_until_s = Path(wish.rig), wish.typing_until_s
             self._finishing = True
 
     def _ask(self, route: Route) -> None:

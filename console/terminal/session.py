@@ -21,6 +21,7 @@ from hardware.supervisor.stop import TERMINAL_LEASE_S, Stop
 
 _STALLED_S = 5.0  # then the reader is killed, and the console takes its terminal back
 _START_S = 30.0
+TYPING_S = 0.4  # less than the quickest answer to an arming dialog takes
 _STANDARD = (0, 1, 2)
 _GONE = "the key reader has ended: quit and resume the console"
 
@@ -59,6 +60,12 @@ class KeyReader:
         """Name the folder of the rig's sockets, which need not exist yet."""
         self.rig = folder.absolute()
         link.send(self._link, link.Wish(str(self.rig)))
+
+    def set_typing(self, is_typing: bool) -> None:
+        """While a text field has the keys, Space is no stop. That lapses unless it is repeated."""
+        if self.rig:
+            until_s = time.monotonic() + TYPING_S if is_typing else 0.0
+            link.send(self._link, link.Wish(str(self.rig), until_s))
 
     def _follow(self) -> None:
         """Keep the newest report, until the reader ends or stalls."""

@@ -9,15 +9,14 @@ from typing import NamedTuple
 
 from rich.text import Text
 from textual import events
-from textual.app import ComposeResult
-from textual.screen import ModalScreen
 from textual.timer import Timer
+from textual.widget import Widget
 from textual.widgets import Static
 
-from console.tui.dialogs import box
+from console.tui.dialogs import Dialog, box
 from panels.drawing import QUIET, STRONG, WARN, line
 
-LETTERS = "bejtuvwz"  # none is a command, or part of any reply from a terminal
+LETTERS = "jtuvwz"  # none is a command, or part of any reply from a terminal
 QUIET_BEFORE_S = 0.3
 QUIET_AFTER_S = 0.15  # less than a held key takes to repeat
 OPEN_FOR_S = 15.0
@@ -30,17 +29,17 @@ class Action(NamedTuple):
     warning: str
 
 
-class Challenge(ModalScreen[bool]):
+class Challenge(Dialog[bool]):
     def __init__(self, action: Action) -> None:
-        super().__init__()
+        super().__init__(action.verb.capitalize(), "Space still stops")
         self._action = action
         self._letter = ""
         self._is_answered = False
         self._quiet: Timer | None = None
         self._is_over = False
 
-    def compose(self) -> ComposeResult:
-        yield box(self._action.verb.capitalize(), "Space still stops", self._rows())
+    def frame(self) -> Widget:
+        return box(self._rows())
 
     def on_mount(self) -> None:
         self._await_quiet()

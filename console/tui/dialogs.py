@@ -1,71 +1,87 @@
-"""Dialogs. They leave the top row clear, where the safety bar is."""
+"""Dialogs. Each is clipped to a room that begins below the safety bar."""
 
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple, TypeVar
+
+from rich.table import Table
 from rich.text import Text
 from textual.app import ComposeResult
-from textual.containers import VerticalScroll
+from textual.containers import Container, VerticalScroll
 from textual.screen import ModalScreen
+from textual.widget import Widget
 from textual.widgets import Static
 
-from console.tui.keys import keys_for
-from panels.drawing import ACCENT, STRONG, line, table
-from panels.stopping import Stop
+from panels.drawing import ACCENT, STRONG, line
+from panels.page import PageKey
+
+Result = TypeVar("Result")
+KEY = f"bold {ACCENT}"
 
 
-class KeysDialog(ModalScreen[None]):
-    BINDINGS = [("escape,question_mark,q,enter", "dismiss")]
-
-    def __init__(self, stop: Stop, has_rig: bool) -> None:
-        super().__init__(classes="-dense" if has_rig else "")
-        self._keys = keys_for(stop, has_rig)
-
-    def compose(self) -> ComposeResult:
-        rows = table([[(key.label, f"bold {ACCENT}"), key.help] for key in self._keys], "><")
-        yield box("Keys", "? closes", rows)
-
-
-class _Question(ModalScreen[bool]):
-    BINDINGS = [("y", "dismiss(True)"), ("n,escape", "dismiss(False)")]
-    HEADING = DETAIL = YES = NO = ""
-
-    def __init__(self, question: str, stop: Stop) -> None:
+class Dialog(ModalScreen[Result]):
+    def __init__(self, title: str, caption: str) -> None:
         super().__init__()
-        self._question = question
-        self._stop = stop
+        self._title, self._caption = title, caption
+
+    def frame(self) -> Widget:
+        raise NotImplementedError
 
     def compose(self) -> ComposeResult:
-        key = f"bold {ACCENT}"
-        rows = [
-            line((self._question, STRONG)),
-            line(self.DETAIL),
-            line(),
-            line(("y", key), f" {self.YES}    ", ("n", key), f" {self.NO}"),
-        ]
-        yield box(self.HEADING, f"Space still {self._stop.does}", rows)
+        framed = self.frame().add_class("dialog")
+        framed.border_title = line(self._title)
+        framed.border_subtitle = line(self._caption)
+        yield Container(framed, classes="room")
+
+    def close(self, result: Result | None = None) -> None:
+        """A second key may be on its way to a dialog that has closed, and must close no other."""
+        if self.is_active:
+            self.dismiss(result)
+
+    def action_close(self, result: Result | None = None) -> None:
+        self.close(result)
 
 
-class QuitDialog(_Question):
-    HEADING, YES, NO = "Quit", "quit", "stay"
-    DETAIL = "Results are kept, and `benchside resume` goes on."
+class KeysDialog(Dialog[None]):
+    BINDINGS = [("escape,question_mark,q,enter", "close")]
+    HORIZONTAL_BREAKPOINTS = [(0, "-narrow"), (150, "-wide")]
 
-    def __init__(self, stop: Stop) -> None:
-        super().__init__("Stop the campaign and quit?", stop)
+    def __init__(self, sections: Mapping[str, Sequence[PageKey]]) -> None:
+        super().__init__("Keys", "↑ ↓ scroll, ? closes")
+        self._sections = {heading: keys for heading, keys in sections.items() if keys}
+
+    def frame(self) -> Widget:
+        widest = max(len(key.label) for keys in self._sections.values() for key in keys)
+        tables = []
+        for heading, keys in self._sections.items():
+            rows = Table.grid(padding=(0, 2))
+            rows.add_column(justify="right", width=widest)
+            rows.add_row("", line((heading, "bold underline")))
+            for key in keys:
+                rows.add_row(line((key.label, KEY)), line(key.help))
+            tables.append(Static(rows))
+        return VerticalScroll(*tables)
 
 
-class LeaveDialog(_Question):
-    HEADING, YES, NO = "Quit", "quit", "stay"
-    DETAIL = "It will go on holding. To put it away first, stay, and press m, k and o."
-
-    def __init__(self, stop: Stop) -> None:
-        super().__init__("Quit with the arm's motors on?", stop)
-
-
-class MotionDialog(_Question):
-    HEADING, YES, NO = "Hardware will move", "go ahead", "not yet"
-    DETAIL = "No guard bounds the motion. Stand clear, with the hardware's own e-stop in reach."
+class Ask(NamedTuple):
+    title: str
+    question: str
+    detail: str
+    yes: str
+    no: str
 
 
-def box(title: str, caption: str, rows: list[Text]) -> VerticalScroll:
-    framed = VerticalScroll(Static(Text("\n").join(rows)), classes="dialog")
-    framed.border_title = title
-    framed.border_subtitle = caption
-    return framed
+class YesOrNo(Dialog[bool]):
+    BINDINGS = [("y", "close(True)"), ("n,escape", "close(False)")]
+
+    def __init__(self, ask: Ask, caption: str) -> None:
+        super().__init__(ask.title, caption)
+        self.ask = ask
+
+    def frame(self) -> Widget:
+        ask = self.ask
+        keys = line(("y", KEY), f" {ask.yes}    ", ("n", KEY), f" {ask.no}")
+        return box([line((ask.question, STRONG)), line(ask.detail), line(), keys])
+
+
+def box(rows: list[Text]) -> VerticalScroll:
+    return VerticalScroll(Static(Text("\n").join(rows)))

@@ -1,0 +1,38 @@
+"""What every one of our Textual apps shares: colours, stylesheet and the list of keys."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import TypeVar
+
+from textual.app import App
+from textual.binding import Binding
+
+from console.tui.dialogs import KeysDialog
+from panels.page import PageKey
+
+Result = TypeVar("Result")
+
+
+class BaseApp(App[Result], inherit_bindings=False):
+    """`?` lists `help_keys()`. Each screen has the class `-short`, or from 40 rows `-tall`."""
+
+    TITLE = "Benchside"
+    CSS_PATH = Path(__file__).with_name("console.tcss")
+    BINDINGS = [Binding("question_mark", "keys")]
+    VERTICAL_BREAKPOINTS = [(0, "-short"), (40, "-tall")]
+    ENABLE_COMMAND_PALETTE = False
+    ALLOW_SELECT = False
+
+    def __init__(self) -> None:
+        # The terminal's own palette suits any background and survives SSH without COLORTERM.
+        # The theme alone is not enough: under NO_COLOR it would be drawn black on black.
+        super().__init__(ansi_color=True)
+        self.theme = "ansi-dark"
+        self.animation_level = "none"
+
+    def help_keys(self) -> Mapping[str, Sequence[PageKey]]:
+        """The keys that work just now, under their headings."""
+        raise NotImplementedError
+
+    def action_keys(self) -> None:
+        self.push_screen(KeysDialog(self.help_keys()))

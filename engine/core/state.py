@@ -1,6 +1,7 @@
 """A campaign as the fold of its journal sees it."""
 
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Literal
 
 from engine.core.approval import HardwareCase
@@ -191,8 +192,9 @@ class CampaignState:
         """Episodes that were not run, because their experiment was clearly losing."""
         return sum(e.observation.saved for e in self.experiments if e.observation)
 
-    @property
+    @cached_property
     def in_flight(self) -> tuple[Experiment, ...]:
+        """The fold keeps this up to date in its copies, and knows of no other cached value."""
         return tuple(e for e in self.experiments if e.observation is None)
 
     @property
@@ -207,6 +209,11 @@ class CampaignState:
         return experiment_id(len(self.experiments) + 1)
 
     @property
+    def proposal_name(self) -> str:
+        """What a gate calls the last proposal."""
+        return f"proposal_{self.proposals}"
+
+    @property
     def rejected(self) -> tuple[Config, ...]:
         """Keeping a configuration off a rig says nothing against it in simulation."""
         return tuple(g.config for g in self.gates if g.approved is False and not g.hardware)
@@ -216,7 +223,8 @@ class CampaignState:
 
     @property
     def open_gate(self) -> Gate | None:
-        return next((g for g in self.gates[-1:] if g.approved is None and not g.withdrawn), None)
+        last = self.gates[-1] if self.gates else None
+        return last if last and last.approved is None and not last.withdrawn else None
 
     @property
     def next_gate_id(self) -> str:

@@ -14,10 +14,13 @@ class Timeline:
 
     def __init__(self, events: Sequence[Event]) -> None:
         self.events = [events[0]]  # the event with `seq` n is at n - 1
-        self.state = fold(events[:1])
+        self.latest = self._recent = 1, fold(events[:1])  # a `seq`, and the state after it
         self._kept = [self.state]
-        self._recent = 1, self.state
         self.extend(events[1:])
+
+    @property
+    def state(self) -> CampaignState:
+        return self.latest[1]
 
     def extend(self, events: Sequence[Event]) -> None:
         done = 0
@@ -28,11 +31,14 @@ class Timeline:
             if len(part) == room:
                 self._kept.append(state)
             self.events += part
-            self.state = state
+            self.latest = len(self.events), state
             done += len(part)
 
     def state_at(self, seq: int) -> CampaignState:
         """Just after the event with that number."""
+        start, state = self.latest
+        if seq == start:
+            return state
         index = (seq - 1) // _STRIDE
         start, state = self._recent
         if not index * _STRIDE + 1 <= start <= seq:

@@ -1,10 +1,13 @@
 """Drive one campaign: carry out each step, and end with a result whatever happens."""
 
 import os
-from collections.abc import Mapping, Sequence
+import threading
+from collections.abc import Hashable, Mapping, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack
 from dataclasses import replace
+from functools import reduce
+from operator import or_
 from pathlib import Path
 from typing import Self
 
@@ -12,21 +15,22 @@ from engine.core import events as ev
 from engine.core.briefing import briefing
 from engine.core.contract import Profile
 from engine.core.errors import BlockedError
-from engine.core.live import Live
+from engine.core.live import Interest, Live
 from engine.core.observation import NOTHING_SEEN, Observation
 from engine.core.planner import view_of
 from engine.core.result import Result, result_of
 from engine.core.rig import RigChoice
 from engine.core.runner import RigRunner, Runner
 from engine.core.state import CampaignState
+from engine.core.timeline import Timeline
 from engine.core.verdicts import Status
 from engine.journal import results
 from engine.journal.store import Journal
 from engine.loop.checks import check, receive
-from engine.loop.controls import Controls
 from engine.loop.diagnosis import diagnose_fault
 from engine.loop.dispatch import Dispatch, dispatch, gate_for
 from engine.loop.endings import after_error, disk_trouble, log_error, without_operator
+from engine.loop.operating import Operating
 from engine.loop.recorder import Clock, Recorder, Subscriber, steady_clock
 from engine.loop.recovery import RESTART, RESTARTED, RESTARTS, completed, open_recoveries
 from engine.loop.review import review
@@ -39,7 +43,7 @@ from engine.planners.registry import planner_named
 __all__ = ["Campaign", "decide_gate", "profile_path_of", "read_state"]
 
 
-class Campaign(Controls):
+class Campaign(Operating):
     """One thread calls `run`. Any thread may read `state` and use the controls."""
 
     def __init__(
@@ -55,6 +59,8 @@ class Campaign(Controls):
         self.out = out
         self.result: Result | None = None  # set before `campaign_terminated` is delivered
         self._attended = attended
+        self._interests: dict[Hashable, Interest] = {}
+        self._looking = threading.Lock()
         self._runner_ready = False
         self._may_check = True  # once between runs, or a node that always dies would never end it
         self._workers = ThreadPoolExecutor(self.state.profile.runner.parallel, "experiment")
@@ -121,6 +127,28 @@ class Campaign(Controls):
     @property
     def state(self) -> CampaignState:
         return self._recorder.state
+
+    @property
+    def timeline(self) -> Timeline:
+        return self._recorder.timeline
+
+    def snapshot(self) -> tuple[int, CampaignState]:
+        """The last event's `seq`, and the state after it."""
+        return self.timeline.latest
+
+    def set_attended(self, attended: bool) -> None:
+        """With nobody there, a gate, a pause or a latch ends the campaign instead of waiting."""
+        self._attended = attended
+        self._recorder.wake()
+
+    def look(self, who: Hashable, interest: Interest) -> None:
+        """The runners gather what anyone looks at. An empty interest withdraws."""
+        with self._looking:
+            self._interests[who] = interest
+            if interest == Interest():
+                del self._interests[who]
+            for runner in self._runners:
+                runner.look(reduce(or_, self._interests.values(), Interest()))
 
     def live(self) -> Live:
         """Of the runner at work: the rig, from its first approved episode on."""

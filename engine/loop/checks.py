@@ -30,7 +30,9 @@ def receive(state: CampaignState, proposal: Proposal, briefing: str) -> list[ev.
             )
     causes = [recovery.failure for recovery in state.recoveries if recovery.result is None]
     trigger = causes[-1] if causes else "search" if state.experiments else "baseline"
-    filed = proposal.model_copy(update={"config": config, "trigger": trigger, "author": "planner"})
+    filed = proposal.model_copy(
+        update={"config": config, "trigger": trigger, "author": "planner", "by": ""}
+    )
     return [ev.ProposalCreated(proposal=filed, briefing=briefing), *repairs]
 
 
@@ -61,6 +63,8 @@ def check(state: CampaignState, proposal: Proposal) -> ev.ProposalBlocked | None
         return blocked("invalid_repeat", "marked as a repeat, but it has never run")
     if not (view := view_of(state)).admits(proposal.config):
         return blocked(INVALID, "holds a value that the program has refused")
+    if proposal.author == "operator":  # a person need not argue in the planner's form
+        return None
     if lack := why_filler(proposal.hypothesis, view, proposal.repeat):
         return blocked("filler_hypothesis", f"the hypothesis is filler: {lack}")
     return None

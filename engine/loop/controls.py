@@ -72,16 +72,16 @@ class Controls:
             self._recorder.add(ev.Paused(by=by))
             return True
 
-    def unpause(self, by: str) -> bool:
-        """Refused while the stop is latched."""
+    def unpause(self, by: str, *, once: bool = False) -> bool:
+        """Refused while the stop is latched. With `once`, it pauses as the next run starts."""
         with self._recorder.transaction():
             self._record_stops()
             state = self._recorder.state
-            if self._ending or state.latched or not state.paused:
+            if self._ending or state.latched or not (state.paused or state.stepping):
                 return False
             if self.rig:
                 self.rig.set_paused(False)
-            self._recorder.add(ev.Unpaused(by=by))
+            self._recorder.add(ev.Stepped(by=by) if once else ev.Unpaused(by=by))
             return True
 
     def decide(self, gate_id: str, approved: bool, by: str, reason: str = "") -> bool:

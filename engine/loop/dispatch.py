@@ -36,7 +36,7 @@ def gate_for(state: CampaignState, step: Run | Attempt) -> ev.GateOpened | None:
     """The gate that must open first. An approval covers one start of one proposal or attempt."""
     config: Config
     if isinstance(step, Run):
-        point, subject = GatePoint.EXPERIMENT, f"proposal_{state.proposals}"
+        point, subject = GatePoint.EXPERIMENT, state.proposal_name
         config = step.proposal.config
         question = f"Run {state.next_id}? {step.proposal.hypothesis.text}"
     else:

@@ -24,6 +24,8 @@ def without_operator(state: CampaignState, out: Path) -> End | None:
     if gate := state.open_gate:
         approve = f"`{command('approve', out, gate.id)}`"
         return End(Status.WAITING, f"{gate.id} needs a decision; run {approve}, then {resume}")
+    if state.paused:
+        return End(Status.STOPPED, f"paused, with nobody there to continue it; run {resume}")
     return None
 
 

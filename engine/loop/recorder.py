@@ -8,8 +8,8 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 
 from engine.core.events import Event
-from engine.core.fold import apply, fold
 from engine.core.state import CampaignState
+from engine.core.timeline import Timeline
 from engine.journal.store import Journal
 
 Clock = Callable[[], float]
@@ -24,17 +24,20 @@ def steady_clock() -> Clock:
 
 class Recorder:
     def __init__(self, journal: Journal, past: Sequence[Event], clock: Clock) -> None:
-        self.state = fold(past)
+        self.timeline = Timeline(past)
         self.clock = clock
         self.trouble: OSError | None = None  # once set, nothing more is started
         self.failure: OSError | None = None  # once set, nothing more is written
         self._journal = journal
-        self._seq = past[-1].seq
         self._changed = threading.Condition()
         self._subscribers: list[Subscriber] = []
         # Subscribers come later than the event that starts or resumes a run, and still hear it.
         self._outbox = deque([(past[-1], self.state)])
         self._delivering = threading.Lock()
+
+    @property
+    def state(self) -> CampaignState:
+        return self.timeline.state
 
     def subscribe(self, callback: Subscriber) -> None:
         self._subscribers.append(callback)
@@ -54,12 +57,11 @@ class Recorder:
     def add(self, *events: Event) -> None:
         """Within a transaction. A disk that fails must not keep a stop from latching."""
         for event in events:
-            self._seq += 1
             now = self.clock()
             if self.failure is None:
                 self._write(event, now)
-            stamped = event.model_copy(update={"seq": self._seq, "time": now})
-            self.state = apply(self.state, stamped)
+            stamped = event.model_copy(update={"seq": self.timeline.latest[0] + 1, "time": now})
+            self.timeline.extend([stamped])
             self._outbox.append((stamped, self.state))
 
     def record(self, *events: Event) -> None:

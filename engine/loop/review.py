@@ -95,7 +95,7 @@ def _review_result(
         made = None
     elif made:
         stalled = 0
-    elif experiment.trigger != Failure.NOISY_RESULT or not experiment.repeat:
+    elif not (experiment.by or (experiment.trigger == Failure.NOISY_RESULT and experiment.repeat)):
         stalled += 1
         why = f"ended in {seen.fault.kind}" if seen.fault else "came no closer to the goal"
         limit = state.profile.budget.no_progress

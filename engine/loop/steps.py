@@ -74,6 +74,8 @@ def next_step(state: CampaignState, batch: int, now: float) -> Step:
     hopeless = next((r for r in state.recoveries[::-1] if r.response is Response.GIVE_UP), None)
     if last and hopeless and hopeless.experiment_id == last.experiment_id:
         return _unverified(state, "verification cannot succeed as the profile stands")
+    if state.queued and _gives_way(state) and not _cost_spent(state, now):
+        return Plan(state.queued[0])
     if state.proposal:
         return Run(state.proposal)
 
@@ -89,12 +91,23 @@ def next_step(state: CampaignState, batch: int, now: float) -> Step:
     return _give_up(state, ranked, spent) if spent else Plan(owed)
 
 
+def _gives_way(state: CampaignState) -> bool:
+    """An operator's proposal replaces the planner's, unless that has been put to a gate."""
+    is_gated = any(gate.subject == state.proposal_name for gate in state.gates[-1:])
+    return state.proposal is None or (state.proposal.author == "planner" and not is_gated)
+
+
 def _budget_spent(state: CampaignState, now: float) -> str | None:
+    if spent := _cost_spent(state, now):
+        return spent
+    is_stalled = state.no_progress >= state.profile.budget.no_progress
+    return f"no progress in the last {state.no_progress} proposals" if is_stalled else None
+
+
+def _cost_spent(state: CampaignState, now: float) -> str | None:
     budget = state.profile.budget
     if state.spent + len(state.in_flight) >= budget.experiments:
         return f"the budget of {budget.experiments} experiments is spent"
-    if state.no_progress >= budget.no_progress:
-        return f"no progress in the last {state.no_progress} proposals"
     if active_s_at(state, now) >= budget.minutes * 60:
         return f"the budget of {budget.minutes:g} minutes is spent"
     return None

@@ -12,6 +12,7 @@ from queue import SimpleQueue
 from typing import TYPE_CHECKING
 
 from console import inputs, summary
+from console.control.own import OwnDesk
 from console.headless import attend
 from console.interrupts import Interrupts
 from console.output import STDOUT, Output, log_output
@@ -133,7 +134,7 @@ def _show(campaign: Campaign, paired: Paired | None, work: Work[Result]) -> None
     from console.tui.app import ConsoleApp
 
     if paired is None:
-        ConsoleApp(campaign, work, _operator()).run()
+        ConsoleApp(OwnDesk(campaign, work, _operator())).run()
         return
     from console.rigs.seat import look_at_terminal
     from console.terminal.session import key_reader
@@ -141,7 +142,7 @@ def _show(campaign: Campaign, paired: Paired | None, work: Work[Result]) -> None
     be_prompt()
     with key_reader(paired.runner.folder) as reader:
         terminal = partial(look_at_terminal, reader, paired.runner)
-        ConsoleApp(campaign, work, _operator(), terminal=terminal).run()
+        ConsoleApp(OwnDesk(campaign, work, _operator(), terminal=terminal)).run()
 
 
 def _log(campaign: Campaign, work: Work[Result], output: Output) -> None:

@@ -1,0 +1,1 @@
+"""Who sits at a campaign: its own console, and others through its socket."""

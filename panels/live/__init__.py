@@ -1,0 +1,1 @@
+"""What the Graph, Scene and Topics pages are made of."""

@@ -1,0 +1,90 @@
+"""Fixed live data, made with arithmetic that is exact on every machine."""
+
+from engine.core.live import Health, Live, Node, Picture, Reading, Sample, Topic
+
+TOPICS = (
+    Topic("sim/task", 16, 1.5, 9e3, 0.3, 0.4, 0, size_bytes=6000),
+    Topic("sim/objects", 16, 1.5, 3e4, 0.3, 0.4, 0, size_bytes=20_000),
+    Topic("sim/state", 7020, 50, 1.2e6, 0.4, 0.01, 0, 50, 24_000),
+    Topic("pose/target", 16, 1.5, 7e3, 0.2, 0.4, 0, size_bytes=4700, is_numbered=False),
+    Topic("grasp/plan", 16, 1.5, 9e3, 0.2, 2.0, 0, size_bytes=6000),
+    Topic("trajectory/command", 7010, 31, 2.1e6, 12.5, 0.01, 3, 50, 68_000),
+)
+NODES = (
+    Node(
+        "sim",
+        "benchside:genesis",
+        (("command", "trajectory/command"),),
+        ("task", "objects", "state"),
+        Health.RUNNING,
+        is_trusted=True,
+        cpu_share=0.93,
+        memory_mb=1480,
+    ),
+    Node(
+        "pose",
+        "benchside:true-pose",
+        (("task", "sim/task"), ("objects", "sim/objects")),
+        ("target",),
+        Health.WAITING,
+    ),
+    Node(
+        "grasp",
+        "benchside:top-grasp",
+        (("task", "sim/task"), ("target", "pose/target")),
+        ("plan",),
+        Health.WAITING,
+    ),
+    Node(
+        "trajectory",
+        "benchside:blended-trajectory",
+        (("task", "sim/task"), ("plan", "grasp/plan"), ("state", "sim/state")),
+        ("command",),
+        Health.STALLED,
+        "owes an answer to tick 212",
+    ),
+)
+
+
+def wave(period, height):
+    """Parabolic arches, above and below zero by turns."""
+    phases = [at % period / period for at in range(120)]
+    return tuple(
+        height * 16 * p * (0.5 - p) if p < 0.5 else height * 16 * (p - 1) * (p - 0.5)
+        for p in phases
+    )
+
+
+def reading(name, history):
+    return Reading(name, f"{history[-1]:.4g}", history)
+
+
+STATE = Sample(
+    "sim/state",
+    "struct<joints_rad: fixed_size_list<double>[7], gripper_m: double, active: bool>",
+    64,
+    (
+        *(reading(f"joints_rad[{n}]", wave(64 + 8 * n, 1.25 - n / 8)) for n in range(7)),
+        reading("gripper_m", (0.08,) * 70 + (0.03,) * 50),
+        Reading("active", "true"),
+    ),
+    (("round", "3"), ("tick", "212")),
+    span_s=10,
+)
+
+
+def _pixel(x, y):
+    if (x - 40) ** 2 + (y - 22) ** 2 < 144:
+        return 250, 200 - 3 * (y - 10), 40
+    return (30 + y, 90 + 2 * y, 220) if y < 32 + x // 16 else (20, 190 - 2 * y, 60)
+
+
+PICTURE = Picture(
+    64, 48, bytes(c for y in range(48) for x in range(64) for c in _pixel(x, y)), "640×480 rgb8"
+)
+IMAGE = Sample("camera/image", "uint8", 1, (), (("encoding", "rgb8"),), 10, PICTURE)
+PICK = Live(topics=TOPICS, nodes=NODES, samples=(STATE,))
+CAMERA = Live(
+    topics=(Topic("camera/image", 900, 30, 2.8e7, 2.1, 0.02, 0, 30, 921_600, False), *TOPICS[:3]),
+    samples=(IMAGE,),
+)

@@ -1,9 +1,13 @@
 """The line format of `events.jsonl`: JSON objects, each sealed with a hash of all before it."""
 
+import gc
 import hashlib
 import json
+from collections.abc import Iterator, Sized
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cache
+from io import BytesIO
 from pathlib import Path
 from typing import Annotated
 
@@ -13,6 +17,7 @@ from engine.core.errors import BadInputError
 from engine.core.events import FORMAT, CampaignStarted, Event
 
 _SEAL = b',"hash":"'
+_LONG = 10_000  # events
 
 
 @dataclass(frozen=True)
@@ -31,25 +36,41 @@ def seal(event: Event, head: str) -> tuple[bytes, str]:
 
 def parse(data: bytes, path: Path) -> Chain:
     """Check and read a journal. A last line that a crash left unfinished is ignored."""
-    *lines, torn = data.split(b"\n")
-    if not lines:
-        raise BadInputError(f"{path}: holds no events; remove it and start the campaign again")
-    _check_format(lines[0], path)
     events: list[Event] = []
-    head = ""
-    for number, line in enumerate(lines, 1):
-        body, _, tail = line.rpartition(_SEAL)
-        head = _digest(head, body)
-        if tail != head.encode() + b'"}':
-            raise _damaged(path, number, "does not match its hash")
-        try:
-            event = _reader().validate_json(body + b"}")
-        except ValidationError as error:
-            raise _damaged(path, number, "is not a known event") from error
-        if event.seq != number or isinstance(event, CampaignStarted) != (number == 1):
-            raise _damaged(path, number, "is out of order")
-        events.append(event)
-    return Chain(tuple(events), head, len(data) - len(torn))
+    head, size, read = "", 0, _reader().validator.validate_json
+    with _collector_off(events):
+        for number, line in enumerate(BytesIO(data), 1):
+            if not line.endswith(b"\n"):
+                break
+            if number == 1:
+                _check_format(line, path)
+            body, _, tail = line.rpartition(_SEAL)
+            head = _digest(head, body)
+            if tail != head.encode() + b'"}\n':
+                raise _damaged(path, number, "does not match its hash")
+            try:
+                event = read(body + b"}")
+            except ValidationError as error:
+                raise _damaged(path, number, "is not a known event") from error
+            if event.seq != number or (type(event) is CampaignStarted) != (number == 1):
+                raise _damaged(path, number, "is out of order")
+            events.append(event)
+            size += len(line)
+    if not events:
+        raise BadInputError(f"{path}: holds no events; remove it and start the campaign again")
+    return Chain(tuple(events), head, size)
+
+
+@contextmanager
+def _collector_off(events: Sized) -> Iterator[None]:
+    """Events hold no cycles, and each pass over a long journal's would stall the screen."""
+    gc.disable()
+    try:
+        yield
+    finally:
+        if len(events) > _LONG:
+            gc.freeze()
+        gc.enable()
 
 
 def _digest(head: str, body: bytes) -> str:

@@ -20,20 +20,20 @@ from engine.core.runner import Runner
 if TYPE_CHECKING:
     from console.rigs.using import Paired
 
-_PROFILE_FILE = "profile.toml"
+PROFILE_FILE = "profile.toml"
 
 
 def find_profile(given: str) -> Path:
     """A path that holds a profile wins over a built-in name."""
-    built_in = _built_in()
+    built_in = built_in_profiles()
     # Unlike pathlib's, these checks say no to a name that is too long or may not be read.
-    for path in (Path(given), Path(given, _PROFILE_FILE)):
+    for path in (Path(given), Path(given, PROFILE_FILE)):
         if os.path.isfile(path):  # noqa: PTH113
             return path.resolve()
     if given in built_in:
         return built_in[given]
     folder = os.path.isdir(given)  # noqa: PTH112
-    problem = f"this folder holds no {_PROFILE_FILE}" if folder else "no such profile"
+    problem = f"this folder holds no {PROFILE_FILE}" if folder else "no such profile"
     raise BadInputError(
         f"{given}: {problem}; give a TOML file, its folder, "
         f"or a built-in name: {', '.join(sorted(built_in))}"
@@ -67,13 +67,13 @@ def open_runner(profile: Profile, path: Path) -> Runner:
         return ProgramRunner(profile, GraphProgram(profile, path, environ=user_environ()))
     from engine.runners.command import Command
 
-    built_in = path in _built_in().values()
+    built_in = path in built_in_profiles().values()
     return ProgramRunner(profile, Command(profile, path, environ=user_environ(), built_in=built_in))
 
 
-def _built_in() -> dict[str, Path]:
+def built_in_profiles() -> dict[str, Path]:
     folder = Path(str(files("profiles"))).resolve()
-    return {path.parent.name: path for path in folder.glob(f"*/{_PROFILE_FILE}")}
+    return {path.parent.name: path for path in folder.glob(f"*/{PROFILE_FILE}")}
 
 
 def new_run_folder(name: str, now: datetime) -> Path:

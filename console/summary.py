@@ -46,17 +46,21 @@ def opening(state: CampaignState, folder: Path) -> list[str]:
     if state.inherited:
         amount = wording.count(len(state.inherited), "result")
         lines.append(f"Inherited: {amount}, which guide the search and count only once rerun")
-    if state.experiments:
-        best = wording.best_value(state)
-        lines.append(f"Resuming after {state.experiments[-1].id}" + (best and f"; {best}"))
-    return lines
+    return lines + resuming(state)
 
 
-def closing(state: CampaignState, status: Status, folder: Path) -> list[str]:
+def resuming(state: CampaignState) -> list[str]:
+    best = wording.best_value(state)
+    return [f"Resuming after {e.id}" + (best and f"; {best}") for e in state.experiments[-1:]]
+
+
+def closing(state: CampaignState, status: Status | None, folder: Path) -> list[str]:
     return [verdict(state, status), *findings(state, folder), *going_on(state, status, folder)]
 
 
-def verdict(state: CampaignState, status: Status) -> str:
+def verdict(state: CampaignState, status: Status | None) -> str:
+    if status is None:
+        return "UNFINISHED: the journal has no verdict here; it was still running, or had died"
     return f"{wording.verdict(status)}: {state.reason}"
 
 

@@ -1,4 +1,4 @@
-"""A campaign as JUnit XML, which holds a failure or an error exactly when its exit code is not 0."""
+"""A campaign as JUnit XML, which fails exactly when its exit code is not 0."""
 
 from datetime import UTC, datetime
 from pathlib import Path

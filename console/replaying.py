@@ -1,0 +1,87 @@
+"""The `replay` command: a run's journal in the console, or told again as its log."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from console.start.hangup import has_terminal, run_while_open
+from engine.core.events import CampaignResumed, Event
+from engine.core.fold import fold, fold_on
+from engine.core.live import Interest, Interlock, Live
+from engine.core.orders import Estop, Order
+from engine.core.runner import RigRunner
+from engine.core.state import CampaignState
+from engine.core.timeline import Timeline
+from engine.journal.store import read_journal
+from panels.view import Seat, View
+
+
+class ReplayDesk:
+    """It opens at the last event, and has nothing to start, gather or renew."""
+
+    rig: RigRunner | None = None
+    is_closed = False
+
+    def __init__(self, timeline: Timeline, folder: Path) -> None:
+        self._timeline, self._folder = timeline, folder
+        self.seek(len(timeline.events))
+
+    def view(self) -> View:
+        return self._view
+
+    def seek(self, seq: int) -> None:
+        seq = min(max(seq, 1), len(self._timeline.events))
+        state = self._timeline.state_at(seq)
+        self._view = View(
+            state,
+            _recorded(state),
+            int(state.active_s),
+            seat=Seat.REPLAY,
+            folder=self._folder,
+            timeline=self._timeline,
+            seq=seq,
+        )
+
+    def act(self, order: Order) -> str | None:
+        if isinstance(order, Estop):
+            return "This is a replay, and it stops nothing. `benchside estop` stops every rig."
+        return "This is a replay, and it changes nothing. Use `benchside resume` or `attach`."
+
+    def begin(self) -> None:
+        pass
+
+    def look(self, interest: Interest) -> None:
+        pass
+
+    def renew(self) -> None:
+        pass
+
+
+def _recorded(state: CampaignState) -> Live:
+    """The journal holds no motion, lease, topic or reading of a rig, so none is shown."""
+    latch = Interlock("stop latch", not state.latched, "latched" if state.latched else "clear")
+    return Live(interlocks=(latch,), clamps=state.clamps.latest)
+
+
+def replay_run(run: Path, no_tui: bool) -> None:
+    events = read_journal(run).events
+    if no_tui or not has_terminal():
+        _retell(events, run)
+        return
+    from console.tui.app import ConsoleApp
+
+    run_while_open(ConsoleApp(ReplayDesk(Timeline(events), run)))
+
+
+def _retell(events: Sequence[Event], run: Path) -> None:
+    from console import summary
+    from console.output import STDOUT
+    from console.story import tell
+
+    state = fold(events[:1])
+    STDOUT.say(*summary.opening(state, run))
+    for event in events[1:]:
+        before, state = state, fold_on(state, [event])
+        if isinstance(event, CampaignResumed):
+            STDOUT.say("", summary.verdict(before, before.status), *summary.resuming(state))
+        STDOUT.say(*tell(event, state))
+    STDOUT.say("", *summary.closing(state, state.status, run))

@@ -1,0 +1,1 @@
+"""The start screen and `benchside runs`: which profiles and runs there are."""

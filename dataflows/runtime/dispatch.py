@@ -25,7 +25,15 @@ from engine.core.observation import ClampSummary, Fault, FaultKind
 from engine.core.runner import Job
 from engine.guard.tally import merge_summaries
 
+_STALL_S = 1.0  # the least that is worth a word, as reports come five times a second
 _GRACE_S = 1.0  # for a cancelled job's arms to come to rest, or a failed job's traces to be saved
+
+
+@dataclass(frozen=True)
+class Stall:
+    lane: int  # from 1
+    node: str  # the first that owes an answer
+    silent_s: float
 
 
 @dataclass
@@ -64,6 +72,8 @@ class Dispatch:
     def __init__(self, instance: Instance, bench: Bench, job: Job) -> None:
         self._instance, self._bench, self._job = instance, bench, job
         self.spent_s = 0.0  # time in which the job was free to move
+        self.is_running = False
+        self.fault: Fault | None = None
         lanes = instance.lanes[: len(job.seeds)]
         self.shares = {lane: Share(job.seeds[n :: len(lanes)]) for n, lane in enumerate(lanes)}
 
@@ -73,6 +83,20 @@ class Dispatch:
 
     def run(
         self, stops: int, is_cancelled: Callable[[], bool], errand: Errand | None = None
+    ) -> Fault | None:
+        self.is_running = True
+        try:
+            self.fault = self._run(stops, is_cancelled, errand)
+        finally:
+            self.is_running = False
+        return self.fault
+
+    def stalls(self) -> list[Stall]:
+        """What will be a hang if it goes on. Any thread may ask."""
+        return self._stalls(max(_STALL_S, self._bench.settings.simulator.silence_s / 4))
+
+    def _run(
+        self, stops: int, is_cancelled: Callable[[], bool], errand: Errand | None
     ) -> Fault | None:
         instance, profile, job = self._instance, self._bench.profile, self._job
         params = self._bench.node_params(job.config)
@@ -122,7 +146,7 @@ class Dispatch:
         for lane, _, message in self._instance.messages(0.1):
             share = self.shares.get(lane)
             if isinstance(message, Counts):
-                lane.topics = message.topics
+                lane.take_counts(message.topics)
                 if share:
                     share.recorder_quiet_s = 0.0
                     share.recorded |= message.closed
@@ -133,15 +157,18 @@ class Dispatch:
 
     def _hang(self) -> Fault | None:
         limit_s = self._bench.settings.simulator.silence_s
-        for lane, share in self.shares.items():
-            if share.finished and share.recorded:
-                continue
-            quiet_s = 0 if share.finished else share.simulator_quiet_s
-            if max(share.stalled_s, quiet_s) > limit_s:
-                node = self._suspect(lane, share, limit_s / 2)
-                detail = f"{node} gave no answer for {limit_s:g} s"
-                return Fault(kind=FaultKind.NODE_HANG, node=node, detail=detail)
-        return None
+        if not (stalls := self._stalls(limit_s)):
+            return None
+        detail = f"{stalls[0].node} gave no answer for {limit_s:g} s"
+        return Fault(kind=FaultKind.NODE_HANG, node=stalls[0].node, detail=detail)
+
+    def _stalls(self, limit_s: float) -> list[Stall]:
+        stalls = []
+        for number, (lane, share) in enumerate(self.shares.items(), 1):
+            silent_s = max(share.stalled_s, 0 if share.finished else share.simulator_quiet_s)
+            if silent_s > limit_s and not (share.finished and share.recorded):
+                stalls.append(Stall(number, self._suspect(lane, share, limit_s / 2), silent_s))
+        return stalls
 
     def _suspect(self, lane: Lane, share: Share, quiet_s: float) -> str:
         if share.finished or share.recorder_quiet_s > quiet_s:

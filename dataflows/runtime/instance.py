@@ -6,8 +6,9 @@ import signal
 import socket
 import subprocess
 import tempfile
+import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -19,6 +20,7 @@ from dataflows.runtime.link import Link, listen
 from dataflows.runtime.messages import Message, TopicCount
 from dataflows.runtime.private import PYTHON
 from dataflows.runtime.switches import Switches
+from dataflows.runtime.window import Window
 from engine.core.live import Scene
 from engine.core.observation import Fault, FaultKind
 from engine.runners.tree import sweep
@@ -33,8 +35,23 @@ class Lane:
     folder: Path
     listeners: dict[str, socket.socket] = field(default_factory=dict)
     links: dict[str, Link] = field(default_factory=dict)
-    topics: dict[str, TopicCount] = field(default_factory=dict)
+    topics: Mapping[str, TopicCount] = field(default_factory=dict)
     scene: Scene | None = None
+    window: Window = field(init=False)
+
+    def __post_init__(self) -> None:
+        self.window = Window(self.folder)
+        self._counting = threading.Lock()
+
+    def take_counts(self, topics: Mapping[str, TopicCount]) -> None:
+        """They come by the link and by the window, so an older one may come later."""
+        with self._counting:
+            if _messages(topics) >= _messages(self.topics):
+                self.topics = topics
+
+
+def _messages(topics: Mapping[str, TopicCount]) -> int:
+    return sum(count.messages for count in topics.values())
 
 
 class Instance:
@@ -117,6 +134,15 @@ class Instance:
             lines = _tail(path.with_suffix(".log"), 0).decode(errors="replace").strip().splitlines()
             detail += f": {lines[-1].strip()[:300]}" if lines else ""
         return Fault(kind=FaultKind.NODE_CRASH, node=name, detail=detail)
+
+    def groups(self) -> dict[int, str]:
+        """The process group of each node in each lane, with its id."""
+        found = {}
+        with suppress(FileNotFoundError):
+            for path in self.folder.glob("*/*.pid"):
+                if pid := path.read_text().strip():
+                    found[int(pid)] = path.stem
+        return found
 
     def save_logs(self, folder: Path) -> None:
         """Keep what each node has printed since the last call."""

@@ -77,9 +77,10 @@ def _describe(name: str, inputs: Mapping[str, str], outputs: Sequence[str]) -> d
 def _write_script(
     stem: Path, command: Sequence[str], env: Mapping[str, str], cwd: Path | None = None
 ) -> None:
-    log, status = (shlex.quote(f"{stem}.{suffix}") for suffix in ("log", "exit"))
+    log, pid, status = (shlex.quote(f"{stem}.{suffix}") for suffix in ("log", "pid", "exit"))
     lines = [
         f"exec >{log} 2>&1 </dev/null",
+        f"echo $$ >{pid}",
         '[ -z "$1" ] || export DORA_COORDINATOR_PORT="$1"',
         *(f"export {name}={shlex.quote(value)}" for name, value in env.items()),
         f"cd {shlex.quote(str(cwd or stem.parent))} && {shlex.join(command)}",

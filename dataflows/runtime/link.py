@@ -5,7 +5,7 @@ import select
 import socket
 from collections import deque
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Self
 
@@ -23,10 +23,12 @@ class Link:
         self._lines: deque[bytes] = deque()
 
     @classmethod
-    def connect(cls, path: Path) -> Self:
-        connection = socket.socket(socket.AF_UNIX)
-        with _short(path) as address:
+    def connect(cls, path: Path, timeout_s: float | None = None) -> Self:
+        with _short(path) as address, ExitStack() as unless_connected:
+            connection = unless_connected.enter_context(socket.socket(socket.AF_UNIX))
+            connection.settimeout(timeout_s)
             connection.connect(address)
+            unless_connected.pop_all()
         return cls(connection)
 
     def send(self, message: Message) -> None:

@@ -5,10 +5,10 @@ Seeds and verdicts travel here and never on a topic, so no graph can subscribe t
 
 from typing import Annotated, Literal
 
-from pydantic import Field
+from pydantic import ConfigDict, Field
 
 from dataflows.graph.settings import Settings
-from engine.core.live import Motion, Scene
+from engine.core.live import Motion, Sample, Scene
 from engine.core.model import Config, Record
 from engine.core.observation import ClampSummary
 
@@ -98,6 +98,8 @@ class Close(Record):
 class TopicCount(Record):
     messages: int = 0
     bytes: int = 0
+    size_bytes: int = 0  # of the last message
+    is_numbered: bool = True
     dropped: int = 0
     latency_ms: float | None = None
     last_s: float | None = None  # on the machine's monotonic clock
@@ -109,7 +111,20 @@ class Counts(Record):
     closed: bool  # the work's last message is on disk
 
 
+class Ask(Record):
+    kind: Literal["ask"] = "ask"
+    topics: dict[str, int]  # to decode, each with its count of messages when it last was
+
+
+class Seen(Record):
+    model_config = ConfigDict(ser_json_bytes="base64", val_json_bytes="base64")
+
+    kind: Literal["seen"] = "seen"
+    topics: dict[str, TopicCount]
+    samples: tuple[Sample, ...]  # of the topics that have had a message since
+
+
 Message = Annotated[
-    Build | Starting | Ready | Work | Progress | Glimpse | Open | Close | Counts,
+    Build | Starting | Ready | Work | Progress | Glimpse | Open | Close | Counts | Ask | Seen,
     Field(discriminator="kind"),
 ]

@@ -2,6 +2,7 @@
 
 import threading
 import time
+from dataclasses import replace
 from pathlib import Path
 
 from dataflows.graph.bench import Bench
@@ -108,15 +109,15 @@ class DataflowRunner:
         self._write_switches()
 
     def look(self, interest: Interest) -> None:
-        self._graph.look(interest)
+        self._graph.onlooker.look(interest)
 
     def live(self) -> Live:
         now_s = time.monotonic()
         dispatch = self._dispatch
         shares = list(dispatch.shares.values()) if dispatch else []
         is_leased = now_s - self._renewed_ns / 1e9 < LEASE_S
-        return Live(
-            startup=self._graph.startup(),
+        return replace(
+            self._graph.live(),
             motion=self._motion({share.motion for share in shares} if self._is_running else set()),
             episodes_done=sum(len(share.verdicts) for share in shares),
             episodes_total=sum(len(share.seeds) for share in shares),
@@ -127,8 +128,6 @@ class DataflowRunner:
                 Interlock("lease", is_leased, "renewed" if is_leased else "ran out"),
             ),
             clamps=dispatch.clamps if dispatch else (),
-            topics=self._graph.topics(),
-            scene=self._graph.scene(),
         )
 
     def _motion(self, lanes: set[Motion]) -> Motion:

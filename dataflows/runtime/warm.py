@@ -1,33 +1,38 @@
 """A bench's dataflow, which stays running between jobs and is started again after a fault."""
 
-import threading
 import time
 from collections.abc import Callable
+from dataclasses import replace
 
 from dataflows.graph.bench import Bench
 from dataflows.runtime.dispatch import Dispatch
-from dataflows.runtime.instance import Instance, Lane
+from dataflows.runtime.health import after, all_of, at_work, but
+from dataflows.runtime.instance import Instance
 from dataflows.runtime.messages import Starting
+from dataflows.runtime.onlooker import Onlooker
+from dataflows.runtime.polled import Polled
 from dataflows.runtime.startup import FIRST_STEP, await_ready, check_memory
-from dataflows.runtime.topic_rates import TopicRates
 from engine.core.errors import BlockedError
-from engine.core.live import Interest, Scene, Startup, Topic
+from engine.core.live import Health, Live, Node, Startup
 from engine.core.observation import Fault
 from engine.core.runner import Job
 
+_IDLE_CHECK_S = 1.0
+
 
 class WarmGraph:
-    """Any thread may ask for `startup` and `topics`. One at a time calls the rest."""
+    """Any thread may use `onlooker` and `live`. One at a time calls the rest."""
 
     def __init__(self, bench: Bench) -> None:
         self._bench = bench
         self.sources = bench.hash_sources()
         self.instance: Instance | None = None
-        self._lanes: list[Lane] = []  # outlive their instance, so that their counts stay on show
-        self._rates, self._rates_lock = TopicRates(bench.graph.topics), threading.Lock()
+        self.onlooker = Onlooker(bench)
         self._starting: Starting | None = None
-        self._started_s = 0.0
-        self.interest, self._looking = Interest(), threading.Lock()
+        self._started_s: float | None = None
+        self._dispatch: Dispatch | None = None
+        self._fault: Fault | None = None  # outside a job. It stays on show until the next start
+        self._idle_crash: Polled[Fault | None] | None = None
 
     def start(self, is_cancelled: Callable[[], bool]) -> None:
         """Unless it is running. Raises `BlockedError`."""
@@ -39,11 +44,11 @@ class WarmGraph:
                 f"{', '.join(changed)} changed during the run; restore it and resume"
             )
         check_memory(self._bench)
-        self._starting, self._started_s = FIRST_STEP, time.monotonic()
+        self._started_s, self._starting = time.monotonic(), FIRST_STEP
+        self._dispatch = self._fault = None
         try:
             self.instance = Instance(self._bench)
-            self._lanes = self.instance.lanes
-            self._pass_on_interest()
+            self.onlooker.follow(self.instance)
             await_ready(self.instance, self._bench, self._show_step, is_cancelled)
         except OSError as error:
             self.close()
@@ -51,12 +56,15 @@ class WarmGraph:
                 f"the dataflow did not start: {error}; fix that, and run again"
             ) from error
         except BaseException:
+            self._fault = self.instance.crash() if self.instance else None
             self.close()
             raise
+        self._idle_crash = Polled(self.instance.crash, _IDLE_CHECK_S, None)
         self._starting = None
 
     def check(self) -> Fault | None:
         if fault := self.instance.crash() if self.instance else None:
+            self._fault = fault
             self.close()
         return fault
 
@@ -64,33 +72,40 @@ class WarmGraph:
         assert self.instance, "start() comes first, and again after a fault"
         if job.folder:
             job.folder.mkdir(parents=True, exist_ok=True)
-        return Dispatch(self.instance, self._bench, job)
+        self._dispatch = Dispatch(self.instance, self._bench, job)
+        return self._dispatch
 
     def close(self) -> None:
+        self._idle_crash = None
         instance, self.instance, self._starting = self.instance, None, None
         if instance:
             instance.close()
 
-    def look(self, interest: Interest) -> None:
-        self.interest = interest
-        self._pass_on_interest()
+    def live(self) -> Live:
+        """The start-up, topics, nodes, samples and scene."""
+        step, started_s = self._starting, self._started_s or 0.0
+        live = self.onlooker.live(self._nodes(step), is_up=bool(self.instance and not step))
+        elapsed_s = (time.monotonic() - started_s) // 1
+        return replace(live, startup=step and Startup(step.step, step.fraction, elapsed_s))
 
-    def scene(self) -> Scene | None:
-        return self._lanes[0].scene if self._lanes and self.interest.scene else None
-
-    def startup(self) -> Startup | None:
-        step = self._starting
-        elapsed_s = time.monotonic() - self._started_s
-        return Startup(step.step, step.fraction, elapsed_s) if step else None
-
-    def topics(self) -> tuple[Topic, ...]:
-        with self._rates_lock:
-            return self._rates.read([lane.topics for lane in self._lanes], time.monotonic())
-
-    def _pass_on_interest(self) -> None:
-        with self._looking:
-            if instance := self.instance:
-                instance.switches.want_scene(self.interest.scene)
+    def _nodes(self, step: Starting | None) -> tuple[Node, ...]:
+        nodes, dispatch, idle_crash = self.onlooker.wiring, self._dispatch, self._idle_crash
+        if step:
+            simulator = self._bench.graph.simulator.id
+            return but(all_of(nodes, Health.STARTING), simulator, Health.STARTING, step.step)
+        if dispatch and dispatch.is_running:
+            return at_work(nodes, dispatch)
+        if (
+            fault := self._fault
+            or (dispatch and dispatch.fault)
+            or (idle_crash and idle_crash.read())
+        ):
+            return after(nodes, fault)
+        if self.instance:
+            return all_of(nodes, Health.WAITING)
+        if self._started_s is None:
+            return all_of(nodes, Health.UNKNOWN, "not started")
+        return all_of(nodes, Health.EXITED)
 
     def _show_step(self, step: Starting) -> None:
         self._starting = step

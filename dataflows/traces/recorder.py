@@ -3,48 +3,23 @@
 import math
 import sys
 import time
-from collections import defaultdict
 from contextlib import closing
-from dataclasses import dataclass
 from pathlib import Path
 
 from dataflows.graph.file import RECORDER
 from dataflows.runtime.link import Link
-from dataflows.runtime.messages import REPORT_EVERY_S, Close, Counts, Open, Ready, TopicCount
+from dataflows.runtime.lookout import Lookout
+from dataflows.runtime.messages import REPORT_EVERY_S, Close, Counts, Open, Ready
 from dataflows.runtime.ports import Message, Ports
 from dataflows.traces.writer import TraceWriter
 
 _DRAIN_S = 0.2  # a topic on a fast timer never falls quiet
 
 
-@dataclass
-class Meter:
-    messages: int = 0
-    bytes: int = 0
-    dropped: int = 0
-    latency_ms: float | None = None
-    last_s: float | None = None
-    next_seq: int = 0
-
-    def add(self, message: Message, now_ns: int) -> None:
-        self.messages += 1
-        self.bytes += message.value.nbytes
-        self.last_s = time.monotonic()
-        if sent := message.metadata.get("timestamp"):
-            self.latency_ms = max(0.0, now_ns / 1e6 - sent.timestamp() * 1e3)
-        if isinstance(seq := message.metadata.get("seq"), int):
-            self.dropped += max(0, seq - self.next_seq)
-            self.next_seq = seq + 1
-
-    @property
-    def count(self) -> TopicCount:
-        return TopicCount.model_validate(self, from_attributes=True)
-
-
 class Recorder:
     def __init__(self, link: Link, last_topic: str) -> None:
         self._link, self._last_topic = link, last_topic
-        self._meters: dict[str, Meter] = defaultdict(Meter)
+        self._lookout = Lookout(Path.cwd())
         self._writer: TraceWriter | None = None
         self._is_open = False
         self._close_by_s = math.inf
@@ -77,13 +52,12 @@ class Recorder:
 
     def _record(self, message: Message) -> None:
         now_ns = time.time_ns()
-        self._meters[message.input].add(message, now_ns)
+        self._lookout.hear(message.input.replace(".", "/"), message.value, message.metadata, now_ns)
         if self._writer:
             self._writer.add(message.input, message.value, message.metadata, now_ns)
 
     def _report(self, closed: bool) -> None:
-        topics = {name.replace(".", "/"): meter.count for name, meter in self._meters.items()}
-        self._link.send(Counts(topics=topics, closed=closed))
+        self._link.send(Counts(topics=self._lookout.counts(), closed=closed))
         self._reported_s = time.monotonic()
 
 

@@ -4,6 +4,7 @@ import atexit
 import threading
 from collections.abc import Callable
 from contextlib import ExitStack
+from dataclasses import replace
 from pathlib import Path
 
 from dataflows.runtime.warm import WarmGraph
@@ -174,7 +175,7 @@ class BridgeRunner:
         return episodes.prompts.answer(prompt_id, answer, by) if episodes else _NOT_STARTED
 
     def look(self, interest: Interest) -> None:
-        self._graph.look(interest)
+        self._graph.onlooker.look(interest)
 
     def live(self) -> Live:
         control, episodes = self._control, self._episodes
@@ -186,12 +187,11 @@ class BridgeRunner:
         else:
             is_moving = is_measured or (episodes and episodes.is_moving)
             motion = Motion.MOVING if is_moving else Motion.IDLE
-        is_shown = self._graph.interest.scene
-        return Live(
-            startup=self._graph.startup(),
+        is_shown = self._graph.onlooker.interest.scene
+        return replace(
+            self._graph.live(),
             motion=motion,
             clamps=dispatch.clamps if dispatch else (),
-            topics=self._graph.topics(),
             scene=scene_of(self._fit, status, self._seed) if status and is_shown else None,
             rig=status,
             prompt=episodes.prompts.open if episodes else None,

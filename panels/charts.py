@@ -1,9 +1,11 @@
 """A metric's course over the experiments. Injected figures are no measurement, and are left out."""
 
+from itertools import islice
+
 from rich.text import Text
 
 from engine.core.contract import Criterion
-from engine.core.evidence import best_on_objective
+from engine.core.evidence import Trial
 from engine.core.state import CampaignState
 from panels import wording
 from panels.drawing import QUIET, chart, elide, line
@@ -13,37 +15,41 @@ Points = list[tuple[float, bool]]
 """Values, each with whether it passed."""
 
 
-def history(state: CampaignState, criterion: Criterion) -> Points:
-    return [
+def history(state: CampaignState, criterion: Criterion, most: int) -> Points:
+    """The latest `most`, oldest first."""
+    points = (
         (result.observed, result.passed)
-        for experiment in state.experiments
+        for experiment in reversed(state.experiments)
         if experiment.evaluation and not injected(experiment)
         for result in experiment.evaluation.results
         if result.criterion == criterion and result.observed is not None
-    ]
+    )
+    return list(islice(points, max(most, 0)))[::-1]
 
 
-def objective_chart(state: CampaignState, width: int, height: int) -> list[Text]:
+def objective_chart(
+    state: CampaignState, best: Trial | None, width: int, height: int
+) -> list[Text]:
     """The dashed line is at the best value."""
-    objective, best = state.profile.goal.objective, best_on_objective(state)
+    objective = state.profile.goal.objective
     if objective is None or best is None:
         return []
     metric = objective[0]
-    points = [
+    points = (
         (value, experiment.evaluation.passed)
-        for experiment in state.experiments
+        for experiment in reversed(state.experiments)
         if experiment.evaluation
         and not injected(experiment)
         and (value := observed(experiment, metric)) is not None
-    ]
-    drawn = chart(points, best.observation.values[metric], width, height)
+    )
+    drawn = chart(list(islice(points, width))[::-1], best.observation.values[metric], width, height)
     return [line(), _heading(metric, "the goal", width), *drawn]
 
 
 def criterion_chart(
     state: CampaignState, criterion: Criterion, width: int, height: int
 ) -> list[Text]:
-    if not (points := history(state, criterion)):
+    if not (points := history(state, criterion, width)):
         return []
     heading = _heading(criterion.metric, wording.target(criterion), width)
     return [line(), heading, *chart(points, criterion.limit, width, height)]

@@ -3,7 +3,7 @@
 from rich.text import Text
 
 from engine.core.contract import Criterion
-from engine.core.evidence import best_on_objective
+from engine.core.evidence import Trial, best_on_objective
 from engine.core.state import CampaignState, Verification
 from engine.core.verdicts import CriterionResult, Evaluation
 from engine.core.wording import attempt_of
@@ -26,6 +26,7 @@ from panels.drawing import (
     table,
 )
 from panels.panel import Entry, Panel
+from panels.reckoning import Reckoning
 from panels.view import View, verifying
 
 _TABLE_WIDTH = 70
@@ -37,6 +38,10 @@ Fit = tuple[int, int] | None
 class CriterionPanel(Panel):
     HEADING = "Blocking criterion"
     FILTERS = False
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._best = Reckoning(self, best_on_objective, self.redraw)
 
     def source(self, view: View) -> object:
         done = verifying(view.state) and view.live.episodes_done
@@ -55,8 +60,9 @@ class CriterionPanel(Panel):
         state = view.state
         judged = _held_out(state) or state.experiment(state.leader_id)
         seen, fit = judged and judged.observation, None if self.is_maximized else (1, width)
+        best = self._best.of(state) if state.profile.goal.objective else None
         if judged is None or judged.evaluation is None or not (seen and seen.metrics):
-            return [_goal(state, fit)]
+            return [_goal(state, best, fit)]
         evaluation = judged.evaluation
         results = sorted(
             evaluation.results, key=lambda each: (each != evaluation.blocking, each.is_constraint)
@@ -68,14 +74,14 @@ class CriterionPanel(Panel):
         else:
             lines = _compact(state, evaluation, results, width)
         if state.profile.goal.objective:
-            lines.append(_objective(state, fit))
+            lines.append(_objective(state, best, fit))
         if state.verifications:
             lines.append(_verification(view, width))
         if self.is_maximized or (self.roomy and not view.is_at_rig):
             if not state.profile.is_program:
                 lines.append(line((wording.episodes(seen), QUIET)))
             height = _chart_height(self.screen.size.height, len(lines), self.is_maximized, state)
-            improving = evaluation.passed and objective_chart(state, width, height)
+            improving = evaluation.passed and objective_chart(state, best, width, height)
             lines += improving or criterion_chart(state, results[0].criterion, width, height)
         return [lines]
 
@@ -95,17 +101,17 @@ def _held_out(state: CampaignState) -> Verification | None:
     return last if last.passed or last.experiment_id == state.leader_id else None
 
 
-def _goal(state: CampaignState, fit: Fit) -> Entry:
+def _goal(state: CampaignState, best: Trial | None, fit: Fit) -> Entry:
     rows: list[list[Part]] = [
         [("·", QUIET), criterion.metric, f"needs {wording.target(criterion)}"]
         for criterion in state.profile.goal.criteria
     ]
     lines = [line(("Nothing measured yet. The goal:", QUIET)), *table(rows, "<<<", 1, fit)]
-    return [*lines, _objective(state, fit)] if state.profile.goal.objective else lines
+    return [*lines, _objective(state, best, fit)] if state.profile.goal.objective else lines
 
 
-def _objective(state: CampaignState, fit: Fit) -> Text:
-    goal, best, text = state.profile.goal, best_on_objective(state), line()
+def _objective(state: CampaignState, best: Trial | None, fit: Fit) -> Text:
+    goal, text = state.profile.goal, line()
     if goal.objective and best:
         value = wording.number(best.observation.values[goal.objective[0]])
         text += line((" best ", QUIET), (value, STRONG), (f" {best.id}", QUIET))
@@ -114,7 +120,8 @@ def _objective(state: CampaignState, fit: Fit) -> Text:
 
 
 def _trend(state: CampaignState, criterion: Criterion, width: int) -> Text:
-    return line((sparkline([value for value, _ in history(state, criterion)], width), ACCENT))
+    values = [value for value, _ in history(state, criterion, width)]
+    return line((sparkline(values, width), ACCENT))
 
 
 def _compact(

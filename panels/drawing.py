@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from rich.cells import cell_len, set_cell_size
+from rich.console import Console
 from rich.text import Text
 
 from panels.wording import number, plain
@@ -11,8 +12,11 @@ GOOD = "green"
 BAD = "red"
 WARN = "yellow"
 ACCENT = "cyan"
+OPERATOR = "magenta"  # what a person did or has to do
 QUIET = "dim"
 STRONG = "bold"
+
+NO_MATCH = "Nothing matches the filter."
 
 Part = str | tuple[str, str]
 """Text, or text and its style."""
@@ -38,6 +42,14 @@ def mark(passed: bool) -> Part:
 def spread(left: Text, right: Text, width: int) -> Text:
     """`right` at the far edge, or past it where both do not fit."""
     return left + " " * max(width - left.cell_len - right.cell_len, 1) + right if right else left
+
+
+def hanging(text: Text, width: int, console: Console) -> list[Text]:
+    """Wrapped, with each row as far in as the first."""
+    if text.cell_len <= width:
+        return [text]
+    indent = min(len(text) - len(text.plain.lstrip()), width - 2)
+    return [Text(" " * indent) + row for row in text[indent:].wrap(console, width - indent)]
 
 
 def elide(name: str, width: int) -> str:
@@ -80,8 +92,8 @@ def bar(fraction: float, width: int, style: str = ACCENT) -> tuple[Part, Part]:
 
 def sparkline(values: Sequence[float], width: int) -> str:
     shown = values[-width:] if width > 0 else ()
-    low, high = _span(shown) if shown else (0, 0)
-    return "".join(_LEVELS[_level(value, low, high, len(_LEVELS))] for value in shown)
+    low, high = span_of(shown) if shown else (0, 0)
+    return "".join(_LEVELS[level(value, low, high, len(_LEVELS))] for value in shown)
 
 
 def chart(
@@ -92,9 +104,9 @@ def chart(
     room = max(width - label_width - 2, 1)
     points = points[-room:]
     step = min(room // len(points), 4)
-    low, high = _span([value for value, _ in points])
+    low, high = span_of([value for value, _ in points])
     low, high = min(low, limit), max(high, limit)
-    limit_row = _level(limit, low, high, height)
+    limit_row = level(limit, low, high, height)
     labels = {0: low, height - 1: high} if high > low else {}
     labels[limit_row] = limit
     lines = []
@@ -104,7 +116,7 @@ def chart(
         parts: list[Part] = [(f"{label:>{label_width}} {'┤' if label else '│'}", QUIET)]
         for value, passed in points:
             parts.append((fill * (step - 1), QUIET))
-            if _level(value, low, high, height) == row:
+            if level(value, low, high, height) == row:
                 symbol = "↑" if value > high else "↓" if value < low else "●" if passed else "○"
                 parts.append((symbol, GOOD if passed else WARN))
             else:
@@ -117,7 +129,7 @@ def _styled(part: Part) -> tuple[str, str]:
     return (part, "") if isinstance(part, str) else part
 
 
-def _span(values: Sequence[float]) -> tuple[float, float]:
+def span_of(values: Sequence[float]) -> tuple[float, float]:
     """Without far outliers: one diverged run would flatten all the others."""
     ordered = sorted(values)
     first, third = ordered[len(ordered) // 4], ordered[(len(ordered) - 1) * 3 // 4]
@@ -126,7 +138,7 @@ def _span(values: Sequence[float]) -> tuple[float, float]:
     return ordered[0], ordered[-1]
 
 
-def _level(value: float, low: float, high: float, levels: int) -> int:
+def level(value: float, low: float, high: float, levels: int) -> int:
     if not (span := high / 2 - low / 2):  # halves, as the whole may overflow
         return 0
     return round((min(max(value, low), high) / 2 - low / 2) / span * (levels - 1))

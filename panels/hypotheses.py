@@ -1,12 +1,28 @@
 """What the planner expected of each experiment, against what happened. Newest first."""
 
+from collections import Counter
+from collections.abc import Iterator
+
 from rich.text import Text
 
 from engine.core.state import CampaignState, Experiment
 from engine.core.verdicts import Judgement, Prediction
 from panels import wording
-from panels.drawing import ACCENT, BAD, GOOD, QUIET, STRONG, WARN, Part, elide, line, spread
-from panels.panel import Entry, Panel
+from panels.drawing import (
+    ACCENT,
+    BAD,
+    GOOD,
+    OPERATOR,
+    QUIET,
+    STRONG,
+    WARN,
+    Part,
+    elide,
+    line,
+    spread,
+)
+from panels.feed import Feed
+from panels.panel import Entry
 from panels.view import View, basis, headline_metric, injected, observed
 
 _JUDGEMENTS = {
@@ -19,17 +35,17 @@ _BRIEF_LINES = 3
 _WRAP_LOSS = 10  # cells of a line that its indent and word wrapping may leave unused
 
 
-class HypothesesPanel(Panel):
+class HypothesesPanel(Feed):
     HEADING = "Hypotheses"
     EMPTY = "The first guess comes after start-up."
 
     def source(self, view: View) -> object:
-        return view.state.experiments, view.state.status, view.state.leader_id
+        return view.state.experiments, view.state.status, view.state.leader_id, view.state.queued
 
     def caption(self, view: View) -> str:
-        judgements = [experiment.judgement for experiment in view.state.experiments]
+        judgements = Counter(experiment.judgement for experiment in view.state.experiments)
         return ", ".join(
-            f"{judgements.count(judgement)} {wording.words(judgement)}"
+            f"{judgements[judgement]:,} {wording.words(judgement)}"
             for judgement in (Judgement.CONFIRMED, Judgement.REFUTED)
             if judgement in judgements
         )
@@ -37,14 +53,20 @@ class HypothesesPanel(Panel):
     def heading(self, view: View) -> str:
         return f"{self.HEADING} in simulation" if view.is_at_rig else self.HEADING
 
-    def entries(self, view: View, width: int) -> list[Entry]:
-        return [self._entry(view.state, each, width) for each in reversed(view.state.experiments)]
+    def entries(self, view: View, width: int) -> Iterator[Entry]:
+        state = view.state
+        for proposal in reversed(state.queued):
+            heading = line(("queued", STRONG), (f" by {proposal.by}", OPERATOR))
+            yield [heading, line(f"  {proposal.hypothesis.text}")]
+        yield from (self._entry(state, each, width) for each in reversed(state.experiments))
 
     def _entry(self, state: CampaignState, experiment: Experiment, width: int) -> Entry:
         claim, origin = experiment.hypothesis.prediction, basis(state, experiment)
-        heading = line((experiment.id, STRONG), " ", _standing(state, experiment))
+        heading = line((experiment.id, STRONG), " ", standing(state, experiment))
         if injected(experiment):
             heading += line((" injected", f"bold {WARN}"))
+        if experiment.by:
+            heading += line((f" by {experiment.by}", OPERATOR))
         lines = [spread(heading, _outcome(state, experiment), width)]
         if claim:
             lines.append(self._claim(experiment, claim, width))
@@ -91,7 +113,7 @@ def _gist(
     return f"{gist} {experiment.hypothesis.text.split('. ', 1)[0]}."
 
 
-def _standing(state: CampaignState, experiment: Experiment) -> Part:
+def standing(state: CampaignState, experiment: Experiment) -> Part:
     seen, judgement = experiment.observation, experiment.judgement
     if seen is None:
         return ("? unfinished", QUIET) if state.status else ("▶ testing", ACCENT)

@@ -1,5 +1,6 @@
 """What the campaign remembers: its two bests, how it reached the best, and what it ruled out."""
 
+from collections.abc import Iterator
 from itertools import pairwise
 
 from rich.text import Text
@@ -9,31 +10,42 @@ from engine.core.memory import Memory, memory_of
 from engine.core.state import CampaignState, Experiment
 from panels import wording
 from panels.drawing import BAD, QUIET, STRONG, WARN, Part, line, table
-from panels.panel import Entry, Panel
+from panels.feed import Feed
+from panels.panel import Entry
+from panels.reckoning import Reckoning
 from panels.view import View, headline_metric, injected, lineage
 
+_STEPS = 100  # the latest of a lineage
 
-class MemoryPanel(Panel):
+
+class MemoryPanel(Feed):
     HEADING = "Memory"
+    EMPTY = "Going through the experiments…"
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._memory = Reckoning(self, memory_of, self.redraw)
 
     def caption(self, view: View) -> str:
         return f"by {headline_metric(view.state.profile.goal)}"
 
-    def entries(self, view: View, width: int) -> list[Entry]:
-        state, memory = view.state, memory_of(view.state)
+    def entries(self, view: View, width: int) -> Iterator[Entry]:
+        if memory := self._memory.of(view.state):
+            yield from ([text] for text in self._lines(view.state, memory, width))
+
+    def _lines(self, state: CampaignState, memory: Memory, width: int) -> Iterator[Text]:
         chain = lineage(state, state.best_valid_id or state.leader_id)
-        lines = [*_bests(state, memory, width), line(wording.remembered(state, memory))]
+        yield from _bests(state, memory, width)
+        yield line(wording.remembered(state, memory))
         if chain:
-            lines.append(line(("lineage ", QUIET), _chain(chain, width - len("lineage "))))
+            yield line(("lineage ", QUIET), _chain(chain, width - len("lineage ")))
         if self.whole:
-            lines += [_step(before, after) for before, after in pairwise(chain)]
-            lines += [line(f"{end.id} has {wording.settings(end.config)}") for end in chain[-1:]]
-        if not self.brief:
-            setbacks = _setbacks(state, memory)
-            for text in () if self.whole else setbacks:
+            yield from (_step(before, after) for before, after in pairwise(chain[-_STEPS:]))
+            yield from (line(f"{end.id} has {wording.settings(end.config)}") for end in chain[-1:])
+        for text in () if self.brief else _setbacks(state, memory):
+            if not self.whole:
                 text.truncate(width, overflow="ellipsis")
-            lines += setbacks
-        return [[text] for text in lines]
+            yield text
 
 
 def _bests(state: CampaignState, memory: Memory, width: int) -> list[Text]:
@@ -59,7 +71,7 @@ def _bests(state: CampaignState, memory: Memory, width: int) -> list[Text]:
 
 def _chain(chain: list[Experiment], width: int) -> str:
     """Such as "exp_01→…→12→15". The latest steps are kept."""
-    first, steps = chain[0].id, [each.id.removeprefix("exp_") for each in chain[1:]]
+    first, steps = chain[0].id, [each.id.removeprefix("exp_") for each in chain[1:][-_STEPS:]]
     text = "→".join([first, *steps])
     while len(text) > width and len(steps) > 1:
         del steps[0]
@@ -72,11 +84,10 @@ def _step(before: Experiment, after: Experiment) -> Text:
     return line(f"  {after.id} ", (wording.cause(after), QUIET), f" {changed}")
 
 
-def _setbacks(state: CampaignState, memory: Memory) -> list[Text]:
-    lines = []
+def _setbacks(state: CampaignState, memory: Memory) -> Iterator[Text]:
     for key, why in reversed(memory.rejected.items()):
         trial = memory.tested.get(key)
         label = "injected: " if trial and injected(state.experiment(trial.id)) else ""
-        lines.append(line(("✗ ", BAD), (label, WARN), why))
+        yield line(("✗ ", BAD), (label, WARN), why)
     blocked = (each for each in reversed(state.blocked) if each.fingerprint not in memory.rejected)
-    return lines + [line(("⊘ ", WARN), f"blocked: {each.detail}") for each in blocked]
+    yield from (line(("⊘ ", WARN), f"blocked: {each.detail}") for each in blocked)

@@ -50,7 +50,7 @@ class OutputPanel(Panel):
 
 
 def _newest(state: CampaignState) -> _Job:
-    if _verified_last(state):
+    if verified_last(state):
         attempt, profile = state.verifications[-1], state.profile
         command = (profile.verify and profile.verify.command) or profile.runner.command or ()
         return _Job(f"attempt {attempt.attempt}", command, f" … as in {attempt.experiment_id}")
@@ -63,7 +63,7 @@ def _newest(state: CampaignState) -> _Job:
     return _Job(f"{last.id} (injected)", command, ran=bool(seen.whole or seen.wall_seconds))
 
 
-def _verified_last(state: CampaignState) -> bool:
+def verified_last(state: CampaignState) -> bool:
     if state.in_flight or not state.verifications:
         return False
     attempt = state.verifications[-1]

@@ -1,13 +1,13 @@
 """The base of every panel: entries that wrap, scroll and filter, repainted only on change."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from rich.text import Text
 from textual.geometry import Size
 from textual.scroll_view import ScrollView
 from textual.strip import Strip
 
-from panels.drawing import QUIET, line
+from panels.drawing import NO_MATCH, QUIET, hanging, line
 from panels.view import View
 
 Entry = Sequence[Text]
@@ -28,12 +28,13 @@ class Panel(ScrollView, can_focus=True):
         self._drawn: object = None
         self._strips: list[Strip] = []
         self._wrapped: dict[tuple[str, int], list[Strip]] = {}
+        self._known = self._wrapped
 
     def source(self, view: View) -> object:
         """What the entries are drawn from. While it stays equal, nothing is drawn again."""
         return view.state
 
-    def entries(self, view: View, width: int) -> Sequence[Entry]:
+    def entries(self, view: View, width: int) -> Iterable[Entry]:
         raise NotImplementedError
 
     def heading(self, view: View) -> str:
@@ -63,6 +64,10 @@ class Panel(ScrollView, can_focus=True):
         self._needle = needle.casefold() if self.FILTERS else ""
         self._draw()
 
+    def redraw(self) -> None:
+        self._drawn = None
+        self._draw()
+
     def on_resize(self) -> None:
         self._draw()
 
@@ -86,38 +91,31 @@ class Panel(ScrollView, can_focus=True):
             self.border_title = line(heading)
         if caption != self.border_subtitle:
             self.border_subtitle = line(caption)
-        strips = self._wrap(self._lines(self._view, width), width)
+        self._known, self._wrapped = self._wrapped, {}
+        strips = self._lay_out(self._view, width)
         if strips != self._strips:
             self._strips = strips
             self.virtual_size = Size(width, len(strips))
             self.refresh()
 
-    def _lines(self, view: View, width: int) -> list[Text]:
-        entries = self.entries(view, width)
-        if not entries:
-            return [line((self.EMPTY, QUIET))]
-        kept = [
-            text
-            for entry in entries
-            if any(self._needle in each.plain.casefold() for each in entry)
-            for text in entry
-        ]
-        return kept or [line(("Nothing matches the filter.", QUIET))]
+    def _lay_out(self, view: View, width: int) -> list[Strip]:
+        entries = list(self.entries(view, width))
+        kept = [text for entry in entries if self._matches(entry) for text in entry]
+        return self._wrap(kept or [self._nothing(not entries)], width)
 
-    def _wrap(self, lines: list[Text], width: int) -> list[Strip]:
+    def _matches(self, entry: Entry) -> bool:
+        return any(self._needle in text.plain.casefold() for text in entry)
+
+    def _nothing(self, is_empty: bool) -> Text:
+        return line((self.EMPTY if is_empty else NO_MATCH, QUIET))
+
+    def _wrap(self, lines: Iterable[Text], width: int) -> list[Strip]:
         """Wrapping is the costly step, so a line that was there last time is not wrapped again."""
-        known, self._wrapped = self._wrapped, {}
-        strips = []
+        console, strips = self.app.console, []
         for text in lines:
             key = (repr(text), width)
-            self._wrapped[key] = known.get(key) or self._hanging(text, width)
+            self._wrapped[key] = self._known.get(key) or [
+                Strip(row.render(console)) for row in hanging(text, width, console)
+            ]
             strips += self._wrapped[key]
         return strips
-
-    def _hanging(self, text: Text, width: int) -> list[Strip]:
-        console = self.app.console
-        rows = [text]
-        if text.cell_len > width:
-            indent = min(len(text) - len(text.plain.lstrip()), width - 2)
-            rows = [Text(" " * indent) + row for row in text[indent:].wrap(console, width - indent)]
-        return [Strip(row.render(console)) for row in rows]

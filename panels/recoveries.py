@@ -4,7 +4,12 @@ Newest first, below the latest fault or failed verification, which would soon sc
 """
 
 import re
+import shlex
+from collections.abc import Iterator
 
+from rich.text import Text
+
+from engine.core.events import ActionRepaired
 from engine.core.observation import FaultKind
 from engine.core.state import CampaignState, Experiment, Recovery
 from engine.core.verdicts import CriterionResult, Response
@@ -12,7 +17,8 @@ from engine.core.wording import beside
 from engine.loop.recovery import RESTARTED, RESTARTS, Failure
 from panels import wording
 from panels.drawing import ACCENT, BAD, GOOD, QUIET, STRONG, WARN, Part, line, mark
-from panels.panel import Entry, Panel
+from panels.feed import Feed
+from panels.panel import Entry
 from panels.view import View, injected
 
 _FAULTS = frozenset(map(Failure, FaultKind))
@@ -23,37 +29,59 @@ _ANSWER = re.compile(r"(?!.* attempt \d+$).*?\b(exp_\d+)")
 _LEAST_WHAT = 24  # cells of a row that say what failed, or its outcome gets a row of its own
 
 
-class RecoveriesPanel(Panel):
+class RecoveriesPanel(Feed):
     HEADING = "Recovery"
     EMPTY = "Nothing has needed recovery."
 
     def source(self, view: View) -> object:
-        return view.state.recoveries, view.state.status
+        return view.state.recoveries, view.state.repairs, view.state.status
 
     def caption(self, view: View) -> str:
         recoveries = view.state.recoveries
         return wording.count(len(recoveries), "event") if recoveries else ""
 
-    def entries(self, view: View, width: int) -> list[Entry]:
-        newest = view.state.recoveries[::-1]
-        pinned = next((each for each in newest if each.failure in _GRAVE), None)
-        ordered = sorted(newest, key=lambda each: each is not pinned)
-        draw = _rows if self.brief else _in_full
-        return [draw(view.state, each, width) for each in ordered]
+    def entries(self, view: View, width: int) -> Iterator[Entry]:
+        state, draw = view.state, _rows if self.brief else in_full
+        pinned = next((each for each in reversed(state.recoveries) if each.failure in _GRAVE), None)
+        if pinned:
+            yield draw(state, pinned, width)
+        yield from (draw(state, r, width) for r in reversed(state.recoveries) if r is not pinned)
 
 
-def _in_full(state: CampaignState, recovery: Recovery, width: int) -> Entry:
+def in_full(state: CampaignState, recovery: Recovery, width: int) -> Entry:
     style = BAD if recovery.failure in _GRAVE else WARN
     heading = line((recovery.experiment_id, STRONG), " ", (recovery.failure, style))
     detail = line((f"  {recovery.detail}", QUIET))
     fits = heading.cell_len + detail.cell_len <= width
     lines = [*([heading + detail] if fits else [heading, detail]), line(f"  {recovery.strategy}")]
+    source, after = state.experiment(recovery.experiment_id), _answer(state, recovery)
+    if repair := _repair(state, recovery):
+        lines += before_and_after(repair)
+    elif source and after and (changed := wording.changes(source.config, after.config)):
+        lines.append(line((f"  {after.id} changed ", QUIET), changed))
     if recovery.result:
-        label = " (injected)" if injected(_answer(state, recovery)) else ""
+        label = " (injected)" if injected(after) else ""
         lines.append(line(("  → ", QUIET), recovery.result, (label, WARN)))
     elif state.status is None:
         lines.append(line(("  → ", QUIET), ("in progress", ACCENT)))
     return lines
+
+
+def before_and_after(repair: ActionRepaired) -> list[Text]:
+    """The words that differ stand out."""
+    was, now, lines = repair.original_action, repair.repaired_action, []
+    for label, own, other in (("was", was, now), ("now", now, was)) if was != now else ():
+        parts = [(f" {shlex.quote(word)}", QUIET if word in other else STRONG) for word in own]
+        lines.append(line((f"  {label}", QUIET), *parts))
+    return lines
+
+
+def _repair(state: CampaignState, recovery: Recovery) -> ActionRepaired | None:
+    for repair in state.repairs if recovery.failure == Failure.SCHEMA_ERROR else ():
+        again = state.experiment(repair.experiment_id)
+        if again and again.repeat and again.parent_id == recovery.experiment_id:
+            return repair
+    return None
 
 
 def _rows(state: CampaignState, recovery: Recovery, width: int) -> Entry:
@@ -64,7 +92,9 @@ def _rows(state: CampaignState, recovery: Recovery, width: int) -> Entry:
     ending = line(*outcome)
     apart = width - ending.cell_len < min(row.cell_len, _LEAST_WHAT + len(label))
     row.truncate(max(width if apart else width - ending.cell_len, 1), overflow="ellipsis")
-    return [row, line(" ") + ending] if apart and ending else [row + ending]
+    rows = [row, line(" ") + ending] if apart and ending else [row + ending]
+    repair = _repair(state, recovery)
+    return [*rows, line((f"  {repair.repair}", QUIET))] if repair else rows
 
 
 def _gist(state: CampaignState, recovery: Recovery) -> tuple[list[Part], list[Part]]:

@@ -1,6 +1,6 @@
 """The phrases that the panels and the headless log share."""
 
-from engine.core.contract import Criterion, Goal, Profile
+from engine.core.contract import Budget, Criterion, Goal, Profile
 from engine.core.evidence import best_on_objective, fingerprint, headway, shortfall
 from engine.core.live import Startup
 from engine.core.memory import RECHECK, Memory
@@ -46,7 +46,9 @@ def value_of(result: CriterionResult) -> str:
     return number(value)
 
 
-def setting(value: Value) -> str:
+def setting(value: Value | None) -> str:
+    if value is None:
+        return "unset"
     if isinstance(value, bool):
         return str(value).lower()
     return f"{value:.6g}" if isinstance(value, float) else str(value)
@@ -153,10 +155,15 @@ def settings(config: Config) -> str:
 
 def changes(before: Config, after: Config) -> str:
     return ", ".join(
-        f"{name} {setting(before[name])}→{setting(value)}"
-        for name, value in after.items()
-        if fingerprint({name: before[name]}) != fingerprint({name: value})
+        f"{name} {setting(before.get(name))}→{setting(after.get(name))}"
+        for name in differing(before, after)
     )
+
+
+def differing(before: Config, after: Config) -> list[str]:
+    """A blocked proposal, or an edit of the profile, may hold other parameters than its parent."""
+    names = {name for name, *_ in fingerprint(before) ^ fingerprint(after)}
+    return [name for name in after | before if name in names]
 
 
 def cause(experiment: Experiment) -> str:
@@ -166,7 +173,7 @@ def cause(experiment: Experiment) -> str:
         return "to check an earlier campaign's result"
     if trigger == FINAL_CHECK:
         return "as a last check before verification"
-    return "" if trigger in ("", "baseline", "search") else f"after {trigger}"
+    return "" if experiment.by or trigger in ("", "baseline", "search") else f"after {trigger}"
 
 
 def leader(state: CampaignState) -> str:
@@ -174,6 +181,11 @@ def leader(state: CampaignState) -> str:
         return ""
     label = " (injected)" if injected(state.experiment(state.leader_id)) else ""
     return f"leader {state.leader_id}{label}"
+
+
+def extension(before: Budget, after: Budget) -> str:
+    """Such as "experiments 20→30"."""
+    return changes(before.model_dump(), after.model_dump())
 
 
 def remembered(state: CampaignState, memory: Memory) -> str:

@@ -332,6 +332,12 @@ class Profile(Record):
         """No guard bounds a program that moves hardware, so none of its runs starts unasked."""
         return tuple(GatePoint) if self.runner.moves_hardware else self.gates.before
 
+    def allows(self, config: Config) -> bool:
+        """Whether it gives each parameter, and nothing else, an allowed value."""
+        return config.keys() == self.params.keys() and all(
+            self.params[name].allows(value) for name, value in config.items()
+        )
+
     def is_exact(self, seeds: int) -> bool:
         """Whether a check on this many seeds goes by observed values, and not by bounds."""
         return seeds == 1 and self.verify is not None and self.verify.deterministic

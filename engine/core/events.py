@@ -29,7 +29,7 @@ class _Stamped(Record):
 
 
 class Inherited(Record):
-    """A result of an earlier campaign."""
+    """A result of an earlier campaign, or from before an edit."""
 
     id: str  # such as "old_exp_03"
     config: Config
@@ -187,11 +187,12 @@ class StandingUpdated(_Stamped):
 class GateOpened(_Stamped):
     type: Literal["gate_opened"] = "gate_opened"
     gate_id: str
-    point: GatePoint | Literal["hardware"]
-    subject: str  # for hardware, the hash that an approval is bound to
+    point: GatePoint | Literal["hardware", "edit"]
+    subject: str  # for hardware or an edit, the hash that an approval is bound to
     question: str
     config: Config
     hardware: HardwareCase | None = None
+    changes: tuple[str, ...] = ()  # of an edit, as lines to show
 
 
 class GateDecided(_Stamped):
@@ -327,6 +328,45 @@ class ConsoleChanged(_Stamped):
     by: str
 
 
+class EditNoticed(_Stamped):
+    """The files on disk hold an edit, which goes to a gate once nothing runs."""
+
+    type: Literal["edit_noticed"] = "edit_noticed"
+    subject: str  # the hash of the profile and sources as they now are
+    summary: str  # the keys and files that differ
+
+
+class EditRefused(_Stamped):
+    type: Literal["edit_refused"] = "edit_refused"
+    subject: str
+    problem: str  # the cause and what to do, on one line or more
+
+
+class RestoreAwaited(_Stamped):
+    """Nothing can run until these files are as they were approved."""
+
+    type: Literal["restore_awaited"] = "restore_awaited"
+    files: tuple[str, ...]
+
+
+class EditWithdrawn(_Stamped):
+    """The files on disk are again as they were approved."""
+
+    type: Literal["edit_withdrawn"] = "edit_withdrawn"
+
+
+class EditApplied(_Stamped):
+    type: Literal["edit_applied"] = "edit_applied"
+    revision: int  # a campaign starts at 1
+    gate_id: str
+    profile: Profile  # as its file has it
+    budget: Budget  # with what operators have added
+    sources: dict[str, str]
+    comparable: bool  # whether a configuration still runs as it did, so that its results stand
+    inherited: tuple[Inherited, ...] = ()  # all that guides the planner from now on
+    queued: tuple[Proposal, ...] = ()  # the edit's own experiment, and what operators had proposed
+
+
 class GoalAchieved(_Stamped):
     type: Literal["goal_achieved"] = "goal_achieved"
     experiment_id: str
@@ -381,6 +421,11 @@ Event = (
     | NoteAdded
     | BudgetExtended
     | ConsoleChanged
+    | EditNoticed
+    | EditRefused
+    | RestoreAwaited
+    | EditWithdrawn
+    | EditApplied
     | GoalAchieved
     | CampaignTerminated
 )

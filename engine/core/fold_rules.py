@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 from engine.core import events as ev
 from engine.core.contract import GatePoint
 from engine.core.observation import NOTHING_SEEN, Observation
-from engine.core.state import Experiment, Gate, Recovery, Verification
+from engine.core.state import EDIT, Experiment, Gate, Recovery, Verification
 from engine.core.state_draft import Draft
 from engine.core.verdicts import Hypothesis, Response
 
@@ -42,7 +42,7 @@ def _resumed(draft: Draft, event: ev.CampaignResumed) -> None:
     if gate and gate.hardware and rig and not rig.choice.is_same(event.rig):
         draft.amend_last("gates", withdrawn=True)
     draft.set(dict.fromkeys(("paused", "stepping", "latched", "starting"), False))
-    draft.set(status=None, reason="", obstacle=None, latch_cause="")
+    draft.set(status=None, reason="", obstacle=None, latch_cause="", awaited=())
 
 
 @_on(ev.CampaignTerminated)
@@ -85,6 +85,7 @@ def _experiment_started(draft: Draft, event: ev.ExperimentStarted) -> None:
         beside=tuple(e.id for e in state.in_flight),
         briefing=state.briefing if proposal else "",
         by=proposal.by if proposal else "",
+        revision=state.revision,
     )
     draft.set(in_flight=(*state.in_flight, begun), proposal=None, just_blocked=False)
     draft.items("experiments").append(begun)
@@ -104,7 +105,7 @@ def _experiment_lost(draft: Draft, event: ev.ExperimentLost) -> None:
 def _experiment_ended(draft: Draft, name: str, seen: Observation, **more: Any) -> None:
     draft.amend_experiment(name, observation=seen, **more)
     if seen.halted:
-        draft.set(owed=draft.state.owed | {name: "stop"})
+        draft.set(owed=draft.state.owed | {name: "edited_source" if seen.edited else "stop"})
     if seen.fault and seen.fault.repair:
         draft.set(flags=draft.state.flags | seen.fault.repair.flags)
     draft.set(latest_id=name)
@@ -163,7 +164,13 @@ def _gate_opened(draft: Draft, event: ev.GateOpened) -> None:
         event.config,
         subject=event.subject,
         hardware=event.hardware,
+        changes=event.changes,
+        revision=draft.state.revision,
     )
+    if draft.state.open_gate:
+        draft.amend_last("gates", withdrawn=True)
+    if gate.point == EDIT:
+        draft.set(edit_gate_id=gate.id)
     draft.items("gates").append(gate)
 
 
@@ -228,3 +235,45 @@ def _stepped(draft: Draft, event: ev.Stepped) -> None:
 @_on(ev.BudgetExtended)
 def _extended(draft: Draft, event: ev.BudgetExtended) -> None:
     draft.set(profile=draft.state.profile.model_copy(update={"budget": event.budget}))
+    draft.set(filed_budget=draft.state.filed_budget or event.before)
+
+
+@_on(ev.EditNoticed)
+def _edit_noticed(draft: Draft, event: ev.EditNoticed) -> None:
+    draft.files_changed(event.subject)
+
+
+@_on(ev.EditRefused)
+def _edit_refused(draft: Draft, event: ev.EditRefused) -> None:
+    draft.files_changed(event.subject, event.problem)
+
+
+@_on(ev.EditWithdrawn)
+def _edit_withdrawn(draft: Draft, event: ev.EditWithdrawn) -> None:
+    draft.files_changed("")
+
+
+@_on(ev.RestoreAwaited)
+def _restore_awaited(draft: Draft, event: ev.RestoreAwaited) -> None:
+    draft.set(awaited=event.files)
+
+
+@_on(ev.EditApplied)
+def _edit_applied(draft: Draft, event: ev.EditApplied) -> None:
+    state, profile = draft.state, event.profile.model_copy(update={"budget": event.budget})
+    draft.files_changed("")
+    draft.set(revision=event.revision, profile=profile, filed_budget=event.profile.budget)
+    draft.set(sources=event.sources, inherited=event.inherited, no_progress=0)
+    draft.set(proposal=None, just_blocked=False, blocked_before=len(state.blocked))
+    draft.items("queued")[:] = event.queued
+    if not event.comparable:
+        draft.set(comparable_from=event.revision, flags={})
+    experiments = draft.items("experiments")
+    for index, each in enumerate(experiments):
+        stands = each.revision >= state.comparable_from and profile.allows(each.config)
+        experiments[index] = replace(each, superseded=not stands)
+    standing = {each.id for each in state.current}
+    draft.set(owed={name: why for name, why in state.owed.items() if name in standing})
+    for role in ("leader_id", "best_valid_id", "best_observed_id"):
+        if getattr(state, role) not in standing:
+            draft.set({role: None})

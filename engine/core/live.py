@@ -164,3 +164,4 @@ class Live:
     nodes: tuple[Node, ...] = ()
     samples: tuple[Sample, ...] = ()  # of the topics of interest
     scene: Scene | None = None  # while it is of interest
+    topics_note: str = ""  # where the topics are listed but not being measured, why

@@ -73,6 +73,7 @@ class Observation(Record):
     clamps: tuple[ClampSummary, ...] = ()
     fault: Fault | None = None
     halted: bool = False  # a stop cut it short, so it says nothing about the configuration
+    edited: bool = False  # halted, with its figures discarded: a frozen file changed as it ran
     withdrawn: bool = False  # on a rig: halted by a pause, before anything moved
     sim_seconds: float = 0.0
     wall_seconds: float = 0.0  # first reset to last verdict

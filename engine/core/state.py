@@ -2,10 +2,10 @@
 
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Literal
+from typing import Final, Literal
 
 from engine.core.approval import HardwareCase
-from engine.core.contract import GatePoint, Profile
+from engine.core.contract import Budget, GatePoint, Profile
 from engine.core.events import ActionRepaired, Inherited, NoteAdded, ProposalBlocked
 from engine.core.model import Config
 from engine.core.observation import ClampSummary, FaultKind, MetricKind, Observation
@@ -22,6 +22,9 @@ from engine.core.verdicts import (
 
 FINAL_CHECK = "final_check"
 """The trigger of a repeat that comes just before verification, and is outside the budget too."""
+
+EDIT: Final = "edit"
+"""The point of the gate that offers an edit on disk, and the trigger of its experiment."""
 
 
 def experiment_id(number: int) -> str:
@@ -44,6 +47,8 @@ class Experiment:
     beside: tuple[str, ...] = ()  # experiments that were running when it began
     briefing: str = ""  # what its author was told
     by: str = ""  # the operator who proposed it, if one did
+    revision: int = 1  # of the profile and sources that it ran on
+    superseded: bool = False  # by an edit: of other code, or outside the ranges. It is no result
 
 
 @dataclass(frozen=True)
@@ -60,7 +65,7 @@ class Recovery:
 @dataclass(frozen=True)
 class Gate:
     id: str  # gate_01, gate_02, ...
-    point: GatePoint | Literal["hardware"]
+    point: GatePoint | Literal["hardware", "edit"]
     question: str
     config: Config
     approved: bool | None = None  # None while it is open
@@ -68,7 +73,14 @@ class Gate:
     reason: str = ""
     subject: str = ""  # the one proposal or run that an approval lets through, or a rig's hash
     hardware: HardwareCase | None = None
-    withdrawn: bool = False  # it was still open when the campaign resumed with another rig
+    withdrawn: bool = False  # it was still open when the rig or the files on disk changed
+    changes: tuple[str, ...] = ()  # of an edit: keys as old → new, then each file's diff
+    revision: int = 1  # an approval does not outlast it
+
+    @property
+    def bars_config(self) -> bool:
+        """Keeping a configuration off a rig, or refusing an edit, says nothing against it."""
+        return self.approved is False and isinstance(self.point, GatePoint)
 
 
 @dataclass(frozen=True)
@@ -180,6 +192,21 @@ class CampaignState:
     time: float = 0.0  # of the last event, in seconds since the epoch
     sources: dict[str, str] = field(default_factory=dict)  # frozen file -> SHA-256
     rig: RigState | None = None
+    revision: int = 1  # each approved edit adds one
+    comparable_from: int = 1  # the first revision in which a configuration ran as it does now
+    blocked_before: int = 0  # how many of `blocked` are from earlier revisions
+    filed_budget: Budget | None = None  # the profile's own, once an operator has added to it
+    edit_subject: str = ""  # the hash of the files on disk, while they are not as approved
+    edit_gate_id: str | None = None  # the gate that they were put to
+    edit_problem: str = ""  # why they cannot be used; it may have several lines
+    awaited: tuple[str, ...] = ()  # files to restore before anything can run
+
+    @property
+    def current(self) -> tuple[Experiment, ...]:
+        """The experiments that no edit has superseded."""
+        if self.revision == 1:
+            return self.experiments
+        return tuple(e for e in self.experiments if not e.superseded)
 
     @property
     def spent(self) -> int:
@@ -215,8 +242,7 @@ class CampaignState:
 
     @property
     def rejected(self) -> tuple[Config, ...]:
-        """Keeping a configuration off a rig says nothing against it in simulation."""
-        return tuple(g.config for g in self.gates if g.approved is False and not g.hardware)
+        return tuple(gate.config for gate in self.gates if gate.bars_config)
 
     def experiment(self, name: str | None) -> Experiment | None:
         return next((e for e in reversed(self.experiments) if e.id == name), None)

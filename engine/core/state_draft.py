@@ -7,7 +7,7 @@ from typing import Any
 
 from engine.core.contract import GatePoint
 from engine.core.observation import Observation
-from engine.core.state import CampaignState
+from engine.core.state import EDIT, CampaignState
 
 
 class Draft:
@@ -48,6 +48,16 @@ class Draft:
         """Where each one is, by its experiment and failure."""
         found = enumerate(self.state.recoveries)
         return {(r.experiment_id, r.failure): index for index, r in found if r.result is None}
+
+    def files_changed(self, subject: str, problem: str = "") -> None:
+        """An edit's gate stays open only while the files on disk are the ones that it shows."""
+        gate = self.state.open_gate
+        if gate and gate.point == EDIT:
+            self.amend_last("gates", withdrawn=True)
+            self.set(edit_gate_id=None)
+        if subject != self.state.edit_subject:
+            self.set(edit_gate_id=None)
+        self.set(edit_subject=subject, edit_problem=problem, awaited=())
 
     def work_began(self) -> None:
         if self.state.stepping:

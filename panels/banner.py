@@ -15,4 +15,5 @@ class Banner(Panel):
         if self.is_maximized and not applies:
             self.screen.minimize()
         self.display = applies
-        super().show(view, needle)
+        if applies:
+            super().show(view, needle)

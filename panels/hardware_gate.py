@@ -12,14 +12,14 @@ class HardwareGatePanel(Panel):
     FILTERS = False
 
     def source(self, view: View) -> object:
-        return view.hardware_gate
+        return view.hardware_gate, view.may_order
 
     def heading(self, view: View) -> str:
         gate = view.hardware_gate
         return f"APPROVE? {gate.id}, hash {gate.subject[:HASH_SHOWN]}" if gate else ""
 
     def caption(self, view: View) -> str:
-        return "a approve  x reject"
+        return "a approve  x reject" if view.may_order else ""
 
     def entries(self, view: View, width: int) -> list[Entry]:
         if (gate := view.hardware_gate) is None:

@@ -6,7 +6,7 @@ from engine.core.rig import Question
 from panels.banner import Banner
 from panels.drawing import BAD, STRONG, Part, line, spread
 from panels.panel import Entry
-from panels.view import View
+from panels.view import Seat, View
 
 _ASKS = {
     Question.SCENE: ("SET THE SCENE", {"d": "done, hands clear"}),
@@ -34,13 +34,13 @@ def _lines(view: View, width: int) -> list[Text]:
             return []
         keys = {"r": "reset"} if view.is_latched else {}
         keys |= {} if view.is_armed else {"m": "arm"}
-        return [_heading("MOTORS ON", "To put it away:", keys | _PUT_AWAY, width)]
+        return [_heading(view, "MOTORS ON", "To put it away:", keys | _PUT_AWAY, width)]
     if status is None or prompt is None:
         return []
     label, keys = _ASKS[prompt.question]
     episode = view.state.rig and view.state.rig.running
     lines = [
-        _heading(label, f"for {episode.id}" if episode else "", keys, width),
+        _heading(view, label, f"for {episode.id}" if episode else "", keys, width),
         *(line((said, STRONG)) for said in prompt.text.splitlines()),
     ]
     if prompt.question is Question.ARM and view.before_arming:
@@ -48,8 +48,10 @@ def _lines(view: View, width: int) -> list[Text]:
     return lines
 
 
-def _heading(label: str, detail: str, keys: dict[str, str], width: int) -> Text:
+def _heading(view: View, label: str, detail: str, keys: dict[str, str], width: int) -> Text:
     offered: list[Part] = []
     for key, does in keys.items():
         offered += [(f"  {key}", STRONG), f" {does}"]
+    if view.seat is not Seat.OWN:
+        offered = ["at the rig's own console"]
     return spread(line((f" {label} ", "bold reverse magenta"), f" {detail}"), line(*offered), width)

@@ -1,107 +1,112 @@
-"""Whether anything can move or run, in words, and what to press next."""
+"""The top of the screen: whether anything can move, and whether anything needs the operator."""
 
 from rich.text import Text
 
 from engine.core.contract import RunnerKind
-from engine.core.live import Motion
 from panels.bar import Bar
-from panels.drawing import ACCENT, BAD, GOOD, WARN, elide, line, spread
-from panels.rig_safety import DECIDE, Safety, of_the_rig
+from panels.big_letters import ROWS, big
+from panels.drawing import BAD, STRONG, elide, line
+from panels.needs import need
+from panels.rig_safety import Safety
+from panels.safety import safety
 from panels.stopping import UNGUARDED, stop_of
-from panels.view import View
+from panels.view import Seat, View
 
 _PLACES = {RunnerKind.BENCH: "SIMULATION", RunnerKind.COMMAND: "COMMAND", RunnerKind.GRAPH: "GRAPH"}
-_LABEL = 12  # cells
-_RESET = "r resets the latch"
-
-
-def safety(view: View) -> Safety:
-    profile = view.state.profile
-    if view.is_at_rig:
-        return of_the_rig(view)
-    if not profile.is_program:
-        now, rig = _of_the_arm(view), view.state.rig
-        # "The arm" is the simulated one, and must not be taken for the rig's.
-        return now._replace(meaning=f"{rig.choice.info.name} not in use") if rig else now
-    now = _of_a_program(view)
-    if not profile.runner.moves_hardware:
-        return now
-    # An ended graph says nothing of the hardware, so no state is shown as safe.
-    if now.label.startswith("■"):
-        now = now._replace(meaning="graph is off; motion unknown")
-    return now if now.colour == BAD else now._replace(colour=WARN)
-
-
-def _of_the_arm(view: View) -> Safety:
-    state, motion = view.state, view.live.motion
-    stop = "Space stops"
-    if state.status is not None:
-        return Safety("■ IDLE", "the campaign is over; nothing can move", "q quits", GOOD)
-    if motion is Motion.BRAKING or (state.latched and motion is Motion.MOVING):
-        return Safety("▼ BRAKING", "stop sent; the arm is not yet at rest", "wait", BAD)
-    if state.latched or motion is Motion.HALTED:
-        return Safety("■ HALTED", "stop latched; nothing can move", _RESET, BAD)
-    if motion is Motion.HELD:
-        return Safety("◆ HELD", "lease ran out; moves again once renewed", stop, WARN)
-    if motion is Motion.MOVING:
-        meaning = (
-            "pauses when these episodes end" if state.paused else "the arm is running episodes"
-        )
-        return Safety("▶ MOVING", meaning, stop, WARN)
-    if state.paused and not state.running:
-        return Safety("■ IDLE", "paused; nothing moves", "p continues", GOOD)
-    if state.open_gate:
-        return Safety("■ IDLE", "nothing moves until you decide", DECIDE, GOOD)
-    if view.live.startup:
-        return Safety("▷ IDLE", "starting; the arm moves once ready", stop, WARN)
-    return Safety("▷ IDLE", "the arm may move at any moment", stop, WARN)
-
-
-def _of_a_program(view: View) -> Safety:
-    """From the journal, which records a run's end only once its processes are gone."""
-    state, words = view.state, stop_of(view.state.profile)
-    stop = f"Space {words.does}"
-    if state.status is not None:
-        return Safety("■ IDLE", "the campaign is over; nothing runs", "q quits", GOOD)
-    if state.latched and state.running:
-        return Safety("▼ ENDING", f"stop sent; {words.subject} has not yet ended", "wait", BAD)
-    if state.latched:
-        return Safety("■ HALTED", "stop latched; nothing runs", _RESET, BAD)
-    if state.running:
-        meaning = "pauses when this ends" if state.paused else f"{words.subject} is running"
-        return Safety("▶ RUNNING", meaning, stop, ACCENT)
-    if state.paused:
-        return Safety("■ IDLE", "paused; nothing runs", "p continues", GOOD)
-    if state.open_gate:
-        return Safety("■ IDLE", "nothing runs until you decide", DECIDE, GOOD)
-    return Safety("▷ IDLE", "a run may start at any moment", stop, ACCENT)
+_CALL = "magenta"
+_BESIDE_BIG = 44  # cells that the words keep, before any letters are drawn large
+_LEAST_MEANING = 9
 
 
 class SafetyBar(Bar):
+    """One row, or three on a tall screen."""
+
+    is_typing = False  # a text field takes Space
+
     def draw(self, view: View, width: int) -> Text:
-        now, spec = safety(view), view.state.profile.runner
-        keys = line((f"{now.next_key} ", "bold"))
-        text = line((f" {now.label:<9}", "bold"))
-        if view.is_at_rig and (rig := view.state.rig):
-            venue, name = rig.choice.info.venue.upper(), elide(rig.choice.info.name, width // 5)
-            text += line(" │ ", (venue, "bold"), f" {name} │ {now.meaning}")
-            text.truncate(max(width - keys.cell_len - 1, _LABEL), overflow="ellipsis")
-            return _filled(spread(text, keys, width), width, now.colour)
-        for detail in ("HARDWARE" if spec.moves_hardware else _PLACES[spec.kind], now.meaning):
-            longer = text + line(f" │ {detail}")
-            if longer.cell_len + keys.cell_len < width:
-                text = longer
-        return _filled(spread(text, keys, width), width, now.colour)
+        now = safety(view)
+        if self.is_typing and view.seat is not Seat.REPLAY and not view.is_lost:
+            now = now._replace(next_key=f"Ctrl+C {stop_of(view.state.profile).does}")
+        call = "" if not need(view) else "WAITING" if view.seat is Seat.WATCHING else "NEEDS YOU"
+        draw = _tall if self.size.height >= ROWS else _short
+        return Text("\n").join(draw(view, now, call, width))
 
 
 class UnguardedBar(Bar):
     """Under the safety bar, for as long as the console shows a graph that drives hardware."""
 
     def draw(self, view: View, width: int) -> Text:
-        return _filled(line((f" {UNGUARDED}", "bold")), width, BAD)
+        return _filled(line((f" {UNGUARDED}", STRONG)), width, BAD)
+
+
+def _short(view: View, now: Safety, call: str, width: int) -> list[Text]:
+    text = line((f" {now.label:<9}", STRONG))
+    right = " ".join(filter(None, (f"{call}:" if call and now.next_key else call, now.next_key)))
+    if text.cell_len + len(right) + 3 > width:
+        right = call if text.cell_len + len(call) + 3 <= width else ""
+    room = width - (len(right) + 2 + bool(call) if right else 0)
+    seat, others = _company(view)
+    place, name = _place(view, width)
+    meaning = line(f" │ {now.meaning}")
+    details = [line(" │ ", (words, STRONG)) if words else line() for words in (place, seat)]
+    details = [details[0], line(name), details[1], line(others)]
+    kept = [line()] * len(details)
+    # The name of the rig and of the others give way to the start of the meaning.
+    for at in (0, 2, 3, 1):
+        spare = room - text.cell_len - sum(each.cell_len for each in kept)
+        if details[at].cell_len + _LEAST_MEANING * (at == 1) <= spare:
+            kept[at] = details[at]
+    text += Text().join(kept)
+    if room - text.cell_len >= min(meaning.cell_len, _LEAST_MEANING):
+        text += meaning
+    return [_joined(text, room, right, width, now.colour, bool(call))]
+
+
+def _tall(view: View, now: Safety, call: str, width: int) -> list[Text]:
+    left, right = big(now.label[2:]), big(call) if call else [""] * ROWS
+    if len(left[0]) + len(right[0]) + _BESIDE_BIG > width:
+        right = [f"{words:^{len(call)}}" for words in ("", call, "")]
+    if len(left[0]) + len(right[0]) + _BESIDE_BIG > width:
+        left = [""] * ROWS
+    room = width - (len(right[0]) + 3 if call else 0)
+    if room < len(now.label) + 2:
+        return _short(view, now, call, width)
+    seat, others = _company(view)
+    place, name = _place(view, width)
+    where = line((now.label, STRONG), " │ ", (place, STRONG), name)
+    where += line(" │ " * bool(seat), (seat, STRONG), others)
+    words = where, line(now.meaning), line((now.next_key, STRONG))
+    return [
+        _joined(line(f" {a}   " if a else " ") + text, room, b, width, now.colour, bool(call))
+        for a, text, b in zip(left, words, right, strict=True)
+    ]
+
+
+def _place(view: View, width: int) -> tuple[str, str]:
+    if view.is_at_rig and (rig := view.state.rig):
+        return rig.choice.info.venue.upper(), f" {elide(rig.choice.info.name, width // 5)}"
+    spec = view.state.profile.runner
+    return "HARDWARE" if spec.moves_hardware else _PLACES[spec.kind], ""
+
+
+def _company(view: View) -> tuple[str, str]:
+    seat = view.seat.upper() if view.seat in (Seat.ATTACHED, Seat.WATCHING) else ""
+    if view.is_lost or not view.others:
+        return "" if view.is_lost else seat, ""
+    first, *rest = view.others
+    return seat or "SHARED", f" with {elide(first, 12)}" + f" +{len(rest)}" * bool(rest)
+
+
+def _joined(text: Text, room: int, right: str, width: int, colour: str, calls: bool) -> Text:
+    """A call stands apart by a gap, so that it shows without colour too."""
+    text = _filled(text, room, colour)
+    if room == width:
+        return text
+    end = _filled(line((f" {right} ", STRONG)), width - room - calls, _CALL if calls else colour)
+    return Text().join((text, line(" " * calls), end))
 
 
 def _filled(text: Text, width: int, colour: str) -> Text:
-    text.truncate(width, pad=True)
+    text.truncate(width, overflow="ellipsis" if width > 12 else "crop", pad=True)
     text.stylize(f"reverse {colour}")
     return text

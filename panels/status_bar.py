@@ -1,4 +1,4 @@
-"""What the campaign is doing, and how much of its budget is spent."""
+"""What the campaign is doing, and what is left of its budget."""
 
 from rich.text import Text
 
@@ -19,10 +19,10 @@ class StatusBar(Bar):
     def draw(self, view: View, width: int) -> Text:
         name = line((view.state.profile.name, f"bold {ACCENT}"))
         name.truncate(max(_LEAST_NAME, width - _BESIDE_NAME), overflow="ellipsis")
-        left = line(" ") + name + line("  ", *_activity(view, width))
+        left = line(" ") + name + line("  ", *_activity(view, width), *_pending(view))
         spent = [line((f"{what} ", QUIET), amount) for what, amount in _spent(view).items()]
         # The room is set by the longest activity, so that items do not come and go with it.
-        room = width - max(left.cell_len, name.cell_len + (50 if width >= _WIDE else 20))
+        room = width - max(left.cell_len, name.cell_len + (50 if width >= _WIDE else 22))
         while spent and sum(text.cell_len + 2 for text in spent) > room:
             spent.pop()
         text = spread(left, Text("  ").join(spent) + " ", width)
@@ -32,7 +32,7 @@ class StatusBar(Bar):
 
 def _spent(view: View) -> dict[str, str]:
     state, profile, budget = view.state, view.state.profile, view.state.profile.budget
-    time = f"{wording.duration(view.active_s)}/{wording.duration(budget.minutes * 60)}"
+    time = f"{wording.duration(max(budget.minutes * 60 - view.active_s, 0))} left"
     if view.is_at_rig and (rig := state.rig):
         run = (rig.of(name, Purpose.SCORED) for name in {e.candidate_id for e in rig.episodes})
         done = sum(len(scored(episodes)) for episodes in run)
@@ -45,6 +45,12 @@ def _spent(view: View) -> dict[str, str]:
         "planner": state.planner,
         "seed": str(state.seed),
     }
+
+
+def _pending(view: View) -> list[Part]:
+    state = view.state
+    waiting = ["stepping"] * state.stepping + [f"{len(state.queued)} queued"] * bool(state.queued)
+    return [] if state.status else [(f"  {words}", f"bold {ACCENT}") for words in waiting]
 
 
 def _activity(view: View, width: int) -> list[Part]:
@@ -69,10 +75,10 @@ def _activity(view: View, width: int) -> list[Part]:
         return [f"at {state.open_gate.id}"]
     else:
         return ["paused" if state.paused else "planning"]
-    if state.profile.episodes == 1 and not verifying(state):
+    if not live.episodes_total or (state.profile.episodes == 1 and not verifying(state)):
         return [name]
     progress = f"{live.episodes_done}/{live.episodes_total}"
+    done = live.episodes_done / live.episodes_total
     if width < _WIDE:
-        return [f"{name} {progress}"]
-    done = live.episodes_done / max(live.episodes_total, 1)
+        return [f"{name} ", *bar(done, 5), f" {progress}"]
     return [f"{name} ", *bar(done, 16), f" {progress}", (f" {state.profile.unit}s", QUIET)]

@@ -36,8 +36,19 @@ class View:
     def is_at_rig(self) -> bool:
         """Whether the campaign has come as far as its rig, or that rig's gate."""
         state = self.state
-        has_come = state.profile.task or self.live.rig or any(g.hardware for g in state.gates)
-        return bool(state.rig and has_come)
+        if state.rig is None:
+            return False
+        return bool(state.profile.task or self.live.rig or any(g.hardware for g in state.gates))
+
+    @property
+    def is_lost(self) -> bool:
+        """A campaign that was heard to end has no more to say. Its rig may have."""
+        return bool(self.lost) and (self.state.status is None or self.is_at_rig)
+
+    @property
+    def may_order(self) -> bool:
+        """Whether this console can do more than look and stop."""
+        return self.seat in (Seat.OWN, Seat.ATTACHED) and not self.is_lost
 
     @property
     def hardware_gate(self) -> Gate | None:

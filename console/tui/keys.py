@@ -1,50 +1,109 @@
-"""Every key, in the one table behind the bindings, the help and the hints."""
+"""Every key, in the one table behind the bindings, the help, the hints and the palette."""
 
+from enum import StrEnum
 from typing import NamedTuple
 
 from textual.binding import Binding, BindingType
 
-from panels.stopping import Stop
+from console.tui.pages import PAGES
+from panels.stopping import stop_of
+from panels.view import Seat, View
+
+
+class Group(StrEnum):
+    STOP = "Stopping"
+    ORDER = "The campaign"
+    RIG = "The rig"
+    REPLAY = "The replay"
+    PAGE = "Pages"
+    LOOK = "Everywhere"
 
 
 class Key(NamedTuple):
     keys: str
     label: str
-    action: str | None  # None where the focused panel handles it
+    action: str
     help: str  # this and `hint` are filled from the campaign's `Stop`
     hint: str = ""
     in_dialogs: bool = False
-    for_rig: bool = False
+    takes_text: bool = False  # it opens a field in which Space is no stop
+
+    @property
+    def verb(self) -> str:
+        return self.action.partition("(")[0]
 
 
-_KEYS = (
-    Key("space", "Space", "estop", "{0.order} and latch; works everywhere", "{0.hint}", True),
-    Key("r", "r", "reset", "Reset the latch; starts nothing", in_dialogs=True),
-    Key("p", "p", "pause", "Pause after this experiment, or continue", "pause", True),
-    Key("a", "a", "decide(True)", "Approve the gate shown"),
-    Key("x", "x", "decide(False)", "Reject the gate shown"),
-    Key("m", "m", "rig('arm')", "Arm the rig; asks first", "arm", for_rig=True),
-    Key("h", "h", "rig('hold')", "Hold: disarm, with the motors on", "hold", True, True),
-    Key("k", "k", "rig('park')", "Park an armed rig; asks first", "park", for_rig=True),
-    Key("o", "o", "rig('release')", "Release: motors off; asks first", "release", for_rig=True),
-    Key("d", "d", "rig('answer', 'done')", "The scene is set", for_rig=True),
-    Key("s", "s", "rig('answer', 'success')", "The episode succeeded", for_rig=True),
-    Key("f", "f", "rig('answer', 'failure')", "The episode failed", for_rig=True),
-    Key("tab", "Tab", None, "Focus the next panel; Shift+Tab goes back", "panel"),
-    Key("up,down", "↑ ↓", None, "Scroll the panel; also PgUp and PgDn"),
-    Key("enter", "Enter", "zoom", "Show the panel in full, or go back", "zoom"),
-    Key("slash", "/", "filter", "Filter the lists by one word", "filter"),
-    Key("escape", "Esc", "back", "Clear the filter, or go back"),
-    Key("question_mark", "?", "keys", "Show these keys", "keys"),
-    Key("q,ctrl+q", "q", "quit", "Quit; asks first while the campaign runs", "quit"),
-    Key("ctrl+c", "Ctrl+C", "interrupt", "{0.order}, then ask about quitting", in_dialogs=True),
-)
+_GROUPS = {
+    Group.STOP: (
+        Key("space", "Space", "estop", "{0.order} and latch", "{0.hint}", True),
+        Key(
+            "ctrl+c", "Ctrl+C", "interrupt", "The same, even in a form; then asks to quit", "", True
+        ),
+    ),
+    Group.ORDER: (
+        Key("r", "r", "reset", "Reset the latch; starts nothing", in_dialogs=True),
+        Key("p", "p", "pause", "Pause after this experiment, or continue", "pause", True),
+        Key("full_stop", ".", "step", "Step: run one more, then pause again"),
+        Key("a", "a", "decide(True)", "Approve the gate shown"),
+        Key("x", "x", "decide(False)", "Reject the gate shown"),
+        Key("A", "A", "explain(True)", "Approve with a reason", takes_text=True),
+        Key("X", "X", "explain(False)", "Reject with a reason", takes_text=True),
+        Key("e", "e", "propose", "Propose an experiment", takes_text=True),
+        Key("n", "n", "note", "Add a note", takes_text=True),
+        Key("b", "b", "extend", "Extend the budget", takes_text=True),
+        Key("S", "S", "stop", "Stop the campaign; asks first"),
+    ),
+    Group.RIG: (
+        Key("m", "m", "rig('arm')", "Arm the rig; asks first", "arm"),
+        Key("h", "h", "rig('hold')", "Hold: disarm, with the motors on", "hold", True),
+        Key("k", "k", "rig('park')", "Park an armed rig; asks first", "park"),
+        Key("o", "o", "rig('release')", "Release: motors off; asks first", "release"),
+        Key("d", "d", "rig('answer', 'done')", "The scene is set"),
+        Key("s", "s", "rig('answer', 'success')", "The episode succeeded"),
+        Key("f", "f", "rig('answer', 'failure')", "The episode failed"),
+    ),
+    Group.REPLAY: (
+        Key("left", "←", "seek('event', -1)", "Go back one event"),
+        Key("right", "→", "seek('event', 1)", "Go on one event"),
+        Key("left_square_bracket", "[", "seek('run', -1)", "Go to the experiment before"),
+        Key("right_square_bracket", "]", "seek('run', 1)", "Go to the next experiment"),
+        Key("less_than_sign", "<", "seek('tenth', -1)", "Go back a tenth"),
+        Key("greater_than_sign", ">", "seek('tenth', 1)", "Go on a tenth"),
+        Key("g", "g", "seek('whole', -1)", "Go to the start"),
+        Key("G", "G", "seek('whole', 1)", "Go to the end"),
+    ),
+    Group.PAGE: tuple(
+        Key(str(number), str(number), f"page({title!r})", f"{title}: {page.shows}")
+        for number, (title, page) in enumerate(PAGES.items(), 1)
+    ),
+    Group.LOOK: (
+        Key("slash", "/", "filter", "Filter the lists by one word", "filter"),
+        Key("escape", "Esc", "back", "Clear the filter, or go back"),
+        Key("colon,ctrl+p", ":", "palette", "Find a command; also Ctrl+P", "commands", False, True),
+        Key("question_mark", "?", "keys", "Show these keys", "keys"),
+        Key("q,ctrl+q", "q", "quit", "Quit; asks first if that would stop anything", "quit"),
+    ),
+}
+KEYS = {key.keys: (group, key) for group, keys in _GROUPS.items() for key in keys}
 
+# With priority, a key acts before the next is read, so what follows `n` is text and no command.
 BINDINGS: list[BindingType] = [
-    Binding(key.keys, key.action, priority=key.in_dialogs) for key in _KEYS if key.action
+    *(Binding(keys, f"press({keys!r})", priority=keys != "escape") for keys in KEYS),
+    Binding("enter", "zoom"),
 ]
 
 
-def keys_for(stop: Stop, has_rig: bool = False) -> list[Key]:
-    keys = (key for key in _KEYS if has_rig or not key.for_rig)
-    return [key._replace(help=key.help.format(stop), hint=key.hint.format(stop)) for key in keys]
+def keys_for(view: View) -> dict[Group, list[Key]]:
+    """Those that this seat has any use for."""
+    stop, seat = stop_of(view.state.profile), view.seat
+    is_of_use = {
+        Group.STOP: seat is not Seat.REPLAY,
+        Group.ORDER: seat in (Seat.OWN, Seat.ATTACHED),
+        Group.RIG: seat is Seat.OWN and view.state.rig is not None,
+        Group.REPLAY: seat is Seat.REPLAY,
+    }
+    return {
+        group: [k._replace(help=k.help.format(stop), hint=k.hint.format(stop)) for k in keys]
+        for group, keys in _GROUPS.items()
+        if is_of_use.get(group, True)
+    }

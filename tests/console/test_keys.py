@@ -1,16 +1,16 @@
 """Real key presses against a real campaign on the synthetic runner."""
 
-import asyncio
-
 import psutil
 import pytest
 
+from console.control.own import OwnDesk
 from console.inputs import open_runner
 from console.tui.app import ConsoleApp
 from console.work import Work
 from engine.core.profile import load_profile
 from engine.core.verdicts import Status
 from engine.loop.campaign import Campaign
+from tests.console.still import until
 from tests.panels.terminal import drive, rows, text
 from tests.support.programs import Lab
 from tests.support.synthetic import PROFILE_PATH, SyntheticRunner, synthetic_profile
@@ -33,7 +33,7 @@ class Bench:
             attended=True,
         )
         self.work = Work(self.campaign.run, self.campaign.stop)
-        self.app = ConsoleApp(self.campaign, self.work, "ada")
+        self.app = ConsoleApp(OwnDesk(self.campaign, self.work, "ada"))
 
     @property
     def state(self):
@@ -41,12 +41,6 @@ class Bench:
 
     async def sees(self, words):
         await until(lambda: words in text(self.app))
-
-
-async def until(condition):
-    async with asyncio.timeout(20):
-        while not condition():
-            await asyncio.sleep(0.02)
 
 
 @pytest.fixture
@@ -106,7 +100,7 @@ def test_letters_typed_in_the_filter_are_not_commands(play):
     async def script(bench, press):
         await bench.sees("gate_01")
         await press("slash", *"parxq")
-        assert bench.app.overview.filter.value == "parxq"
+        assert bench.app.main.filter.value == "parxq"
         assert not bench.state.paused
         assert bench.state.open_gate
 
@@ -145,7 +139,7 @@ def test_quit_asks_first_and_leaves_a_run_that_can_be_resumed(play):
         await until(lambda: bench.app.return_code is not None)
 
     bench = play(script)
-    assert (bench.state.status, bench.state.reason) == (Status.STOPPED, "ada quit the console")
+    assert (bench.state.status, bench.state.reason) == (Status.STOPPED, "ada stopped the campaign")
     assert bench.runner.closed
 
 
@@ -242,7 +236,7 @@ def test_space_ends_a_real_program_whose_output_is_on_the_screen(tmp_path):
         assert not psutil.pid_exists(pid)
 
     try:
-        drive(ConsoleApp(campaign, work, "ada"), script)
+        drive(ConsoleApp(OwnDesk(campaign, work, "ada")), script)
     finally:
         work.interrupt("the test ended")
         work.wait()

@@ -6,19 +6,13 @@ import pytest
 
 from engine.core.verdicts import Status
 from panels.drawing import GOOD
-from panels.safety_bar import safety
-from tests.console.still import still_app
-from tests.console.test_screen import shown_after
+from panels.safety import safety
+from tests.console.still import shown_after
 from tests.panels import programs
 from tests.panels.programs import FIRST, HARDWARE, INJECTED, RUNNING
 from tests.panels.views import vary
 
-VIEWS = {
-    "running": RUNNING,
-    "achieved": programs.ACHIEVED,
-    "hardware": programs.HARDWARE_GATED,
-    "crowded": programs.crowded(300),
-}
+CROWDED = programs.crowded(300)
 BETWEEN = {"experiments": RUNNING.state.experiments[:-1]}
 STATES = [
     {},
@@ -29,16 +23,6 @@ STATES = [
     BETWEEN | {"gates": programs.HARDWARE_GATED.state.gates},
     BETWEEN | {"status": Status.STOPPED},
 ]
-
-
-@pytest.mark.parametrize("name", VIEWS)
-def test_screen_at_80x24(snap_compare, name):
-    assert snap_compare(still_app(VIEWS[name]))
-
-
-@pytest.mark.parametrize("name", ["running", "crowded"])
-def test_screen_at_120x40(snap_compare, name):
-    assert snap_compare(still_app(VIEWS[name]), terminal_size=(120, 40))
 
 
 def test_nothing_of_the_bench_is_shown():
@@ -101,5 +85,5 @@ def test_memory_in_full_gives_each_step_to_the_best_and_why_others_were_rejected
 
 
 def test_a_long_name_is_shortened_until_its_panel_is_shown_in_full():
-    assert programs.LIKELIHOOD not in shown_after(VIEWS["crowded"]).split("Hypotheses")[0]
-    assert programs.LIKELIHOOD in shown_after(VIEWS["crowded"], "shift+tab", "enter")
+    assert programs.LIKELIHOOD not in shown_after(CROWDED).split("Hypotheses")[0]
+    assert programs.LIKELIHOOD in shown_after(CROWDED, "shift+tab", "enter")

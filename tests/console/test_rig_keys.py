@@ -5,11 +5,12 @@ import re
 import pytest
 from textual import events
 
+from console.control.own import OwnDesk
 from console.tui import challenge
 from console.tui.app import ConsoleApp
 from console.work import Work
 from engine.core.rig import RigChange, RigInterlock, RigMode
-from tests.console.test_keys import until
+from tests.console.still import until
 from tests.panels.terminal import drive, rows, text
 from tests.support.rig import ScriptedRig, create, task_profile
 
@@ -26,7 +27,8 @@ class Desk:
         self.work = Work(self.campaign.run, self.campaign.stop)
         self.notes = []
         self.rig.subscribe(self.notes.append)
-        self.app = ConsoleApp(self.campaign, self.work, "ada", terminal=self._terminal)
+        own = OwnDesk(self.campaign, self.work, "ada", terminal=self._terminal)
+        self.app = ConsoleApp(own, operator="ada")
 
     def _terminal(self):
         return RigInterlock(name="terminal", healthy=True, detail="local", age_s=0)
@@ -208,12 +210,12 @@ def test_no_text_field_is_open_while_the_rig_is_armed(play):
     async def script(desk):
         await desk.reach_arming()
         await desk.press("slash", "m")
-        await until(lambda: desk.app.overview.filter.value == "m")
+        await until(lambda: desk.app.main.filter.value == "m")
         await desk.press("enter")
         await desk.confirm("m")
         await desk.on("MOVING", "slash")
         await desk.sees("No text field opens")
-        assert not desk.app.overview.filter.display
+        assert not desk.app.main.filter.display
         await desk.press("question_mark", "h")
         await until(lambda: desk.mode is RigMode.DISARMED)
 

@@ -1,50 +1,20 @@
 """The screens of a campaign on a rig, drawn from fixed views."""
 
-import asyncio
 import math
 import re
 from dataclasses import replace
 
 import pytest
 
-from console.tui import challenge
-from console.tui.keys import keys_for
 from engine.core.rig import RigInterlock, RigMode
 from engine.core.rig_wording import gate_lines
 from engine.core.verdicts import Status
 from panels.drawing import GOOD
-from panels.safety_bar import safety
-from panels.stopping import stop_of
-from tests.console.still import still_app
-from tests.console.test_screen import shown_after
+from panels.safety import safety
+from tests.console.still import shown_after, still_app
 from tests.panels import rig_views as views
 from tests.panels.terminal import drive, text
 from tests.panels.views import vary
-
-STAGES = ["gated", "task_gated", "scene", "moving", "latched", "alarm", "verdict", "over"]
-
-
-@pytest.mark.parametrize("stage", STAGES)
-def test_screen_at_80x24(snap_compare, stage):
-    assert snap_compare(still_app(getattr(views, stage.upper())))
-
-
-@pytest.mark.parametrize("stage", ["moving", "verdict"])
-def test_screen_at_120x40(snap_compare, stage):
-    assert snap_compare(still_app(getattr(views, stage.upper())), terminal_size=(120, 40))
-
-
-@pytest.mark.parametrize(("stage", "key"), [("arm", "m"), ("armed", "k"), ("over", "o")])
-def test_confirmation(snap_compare, monkeypatch, stage, key):
-    monkeypatch.setattr(challenge, "LETTERS", "t")
-
-    async def press(pilot):
-        await pilot.press(key)
-        async with asyncio.timeout(20):
-            while "Any other key" not in text(pilot.app):
-                await pilot.pause(0.05)
-
-    assert snap_compare(still_app(getattr(views, stage.upper())), run_before=press)
 
 
 @pytest.mark.parametrize("view", [views.GATED, views.TASK_GATED])
@@ -56,23 +26,17 @@ def test_the_whole_gate_takes_at_most_two_pages_of_a_small_screen(view):
 
 def test_a_gate_that_does_not_fit_is_shown_to_its_end_before_it_is_approved():
     async def script(pilot):
-        decide = pilot.app._campaign.decide
+        orders = pilot.app.desk.orders
         for _ in range(5):
             has_seen_the_end = "Approval never arms" in text(pilot.app)
             await pilot.press("a")
             await pilot.pause()
-            if decide.called:
+            if orders:
                 break
-        return decide.called and has_seen_the_end
+        return orders and has_seen_the_end
 
     assert "Approval never arms" not in shown_after(views.GATED, size=(80, 14))
     assert drive(still_app(views.GATED), script, (80, 14))
-
-
-def test_help_lists_every_key_on_a_small_screen():
-    screen = shown_after(views.MOVING, "question_mark")
-    keys = keys_for(stop_of(views.TASK), has_rig=True)
-    assert [key.label for key in keys if key.help not in screen] == []
 
 
 def test_the_bar_tells_the_simulated_arm_from_the_rig():

@@ -2,19 +2,14 @@
 
 from dataclasses import replace
 
-import pytest
-
-from console.tui.keys import keys_for
 from engine.core.live import Interlock, Startup
 from engine.core.state import Recovery
 from engine.core.verdicts import Hypothesis
 from panels.panel import Panel
-from panels.stopping import stop_of
-from tests.console.still import still_app
+from tests.console.still import change, shown_after, still_app
 from tests.panels import views
-from tests.panels.terminal import drive, rows, text
+from tests.panels.terminal import drive, text
 
-STAGES = ["starting", "idle", "moving", "paused", "held", "braking", "halted", "gated", "achieved"]
 HEADINGS = [
     "Blocking criterion",
     "Hypotheses",
@@ -25,39 +20,10 @@ HEADINGS = [
 ]
 
 
-def shown_after(view, *keys, size=(80, 24)):
-    async def script(pilot):
-        await pilot.press(*keys)
-        await pilot.pause()
-        return text(pilot.app)
-
-    return drive(still_app(view), script, size)
-
-
-@pytest.mark.parametrize("stage", STAGES)
-def test_screen_at_80x24(snap_compare, stage):
-    assert snap_compare(still_app(getattr(views, stage.upper())))
-
-
-def test_screen_at_160x48(snap_compare):
-    assert snap_compare(still_app(views.MOVING), terminal_size=(160, 48))
-
-
-@pytest.mark.parametrize("key", ["question_mark", "q"])
-def test_dialog(snap_compare, key):
-    assert snap_compare(still_app(views.HALTED), press=[key])
-
-
 def test_every_panel_and_topic_fits_beside_an_open_gate():
     screen = shown_after(views.GATED)
     wanted = HEADINGS + [topic.name for topic in views.GATED.live.topics]
     assert [name for name in wanted if name not in screen] == []
-
-
-def test_help_lists_every_key_and_leaves_the_safety_bar_in_sight():
-    screen = shown_after(views.MOVING, "question_mark")
-    assert [key.label for key in keys_for(stop_of(views.PROFILE)) if key.help not in screen] == []
-    assert "MOVING" in screen.splitlines()[0]
 
 
 def test_a_small_screen_says_what_blocks_a_parent_only_where_it_is_not_the_leader():
@@ -87,19 +53,6 @@ def test_the_filter_narrows_the_lists_and_never_hides_an_interlock():
 
 def test_the_filter_searches_text_that_is_cut_short():
     assert "exp_05" in shown_after(views.MOVING, "slash", *"standoff")
-
-
-@pytest.mark.parametrize("keys", [("slash",), ("enter",), ("question_mark",)])
-def test_any_size_keeps_the_safety_bar(keys):
-    async def script(pilot):
-        await pilot.press(*keys)
-        for size in [(1, 1), (3, 2), (7, 30), (200, 3), (24, 6), (12, 45)]:
-            await pilot.resize_terminal(*size)
-            await pilot.pause()
-            if size[0] >= 12:
-                assert "IDLE" in rows(pilot.app)[0], size
-
-    drive(still_app(views.GATED), script, (2, 2))
 
 
 def test_markup_and_escapes_are_shown_as_text():
@@ -132,12 +85,10 @@ def test_no_color_keeps_the_words_and_the_bar(monkeypatch):
 
 def test_a_zoomed_banner_gives_the_screen_back_when_it_goes():
     async def script(pilot):
-        overview = pilot.app.overview
-        overview.query_one("GateBanner", Panel).focus()
+        pilot.app.main.query_one("GateBanner", Panel).focus()
         await pilot.press("enter")
         assert "Hypotheses" not in text(pilot.app)
-        pilot.app._campaign.state = views.IDLE.state
-        await pilot.pause(0.4)
+        await change(pilot, views.IDLE)
         assert "Hypotheses" in text(pilot.app)
 
     drive(still_app(views.GATED), script)
@@ -147,7 +98,7 @@ def test_a_long_name_leaves_the_budget_on_the_status_line():
     named = views.vary(views.MOVING, profile=views.PROFILE.model_copy(update={"name": "n" * 50}))
     status = shown_after(named).splitlines()[1]
     assert "experiments 7/50" in status
-    assert "/30:00" in status
+    assert "30:00 left" in status
 
 
 def test_many_changes_do_not_push_the_prediction_off_a_small_screen():

@@ -1,0 +1,209 @@
+"""The one screen: the safety bar, the banners, a page and the hints."""
+
+from textual.app import ComposeResult
+from textual.containers import Vertical
+from textual.screen import Screen
+
+from console.tui.footer import FilterField, Hints, Tabs
+from console.tui.pages import HOME, PageHost, page_type
+from engine.core.live import Interest
+from panels.alarm import AlarmBanner
+from panels.banner import Banner
+from panels.bar import Bar
+from panels.gate import GateBanner
+from panels.hardware_gate import HardwareGatePanel
+from panels.lost import LostBanner
+from panels.page import Page
+from panels.pages.overview import OverviewPage
+from panels.panel import Panel
+from panels.prompt import PromptBanner
+from panels.safety_bar import SafetyBar, UnguardedBar
+from panels.scrub import ScrubBar
+from panels.startup import StartupBanner
+from panels.status_bar import StatusBar
+from panels.stopping import stop_of
+from panels.verdict import VerdictBanner
+from panels.view import Seat, View
+
+_TABS_FROM = 30  # rows
+
+
+class MainScreen(Screen[None]):
+    AUTO_FOCUS = ""
+    ALLOW_IN_MAXIMIZED_VIEW = "#top, #bottom, Banner, HardwareGatePanel"
+    ESCAPE_TO_MINIMIZE = False
+    HORIZONTAL_BREAKPOINTS = [(0, "-usual"), (200, "-vast")]
+
+    def __init__(self, view: View) -> None:
+        super().__init__()
+        self.view = view
+        self.selected: str | None = None  # the experiment that the cursor was last on
+        profile, is_replay = view.state.profile, view.seat is Seat.REPLAY
+        self.safety, self.hints = SafetyBar(), Hints()
+        self.filter = FilterField(view, stop_of(profile).does)
+        overview = OverviewPage()
+        overview.show(view)
+        self._host, self._tabs, self._gate = PageHost(overview), Tabs(), HardwareGatePanel()
+        unguarded = [UnguardedBar()] if profile.runner.moves_hardware and not is_replay else []
+        self._bars: list[Bar] = [self.safety, *unguarded, StatusBar()]
+        self._bars += [ScrubBar()] if is_replay else []
+        self._banners: list[Banner] = [LostBanner(), AlarmBanner(), StartupBanner()]
+        self._banners += [GateBanner(), VerdictBanner(), PromptBanner()]
+        self._stage: tuple[bool, str | None] = False, None
+        self._wanted = HOME
+        self._loading: set[str] = set()
+        self._trail: list[str] = []  # the pages from which a link was followed
+
+    @property
+    def page(self) -> Page:
+        return self._host.page
+
+    @property
+    def interest(self) -> Interest:
+        return self.page.interest
+
+    @property
+    def is_filtering(self) -> bool:
+        return self.focused is self.filter
+
+    def compose(self) -> ComposeResult:
+        yield from self._banners
+        yield self._gate
+        yield self._host
+        yield Vertical(self.filter, self._tabs, self.hints, id="bottom")
+        yield Vertical(*self._bars, id="top")  # last, as it is then drawn over all the others
+
+    def on_mount(self) -> None:
+        self.show(self.view)
+        self._focus_page()
+
+    def on_resize(self) -> None:
+        self.show(self.view)
+        self.call_after_refresh(self._keep_focus)
+
+    def show(self, view: View) -> None:
+        self.view = view
+        if view.is_armed and self.filter.display:
+            self._close_filter()
+        stage = view.is_at_rig, view.hardware_gate.id if view.hardware_gate else None
+        is_new, self._stage = stage != self._stage, stage
+        if is_new:
+            self.minimize()
+            self._gate.scroll_home(animate=False)
+            if view.hardware_gate and view.seat is not Seat.REPLAY:
+                self._wanted = HOME
+                self._host.turn_to(HOME)
+        self._arrange()
+        for part in (*self._bars, *self._banners):
+            part.show(view)
+        self._gate.show(view)
+        self.page.show(view, self.filter.value)
+        if is_new and not self.is_filtering:
+            self._focus_page()
+
+    def _arrange(self) -> None:
+        """A hardware gate has the overview's room, and a few rows above any other page."""
+        title, has_row = self.page.TITLE, self.app.size.height >= _TABS_FROM
+        self._gate.display = has_gate = self.view.hardware_gate is not None
+        self._gate.set_class(title != HOME or self.maximized not in (None, self._gate), "-brief")
+        self._host.display = not (has_gate and title == HOME)
+        self._tabs.display = has_row
+        if title != self._tabs.current:
+            self._tabs.current = title
+            self._tabs.refresh()
+        self.hints.show(self.view, self.page.KEYS, "" if has_row else title)
+
+    def open(self, title: str, subject: str | None = None) -> None:
+        """Keys go on being read while a page that is new is loaded."""
+        self._wanted = title
+        if title in self._host.mounted:
+            self._turn_to(title, subject)
+        elif title not in self._loading:
+            self._loading.add(title)
+            self.run_worker(self._load(title, subject))
+
+    async def _load(self, title: str, subject: str | None) -> None:
+        kind = await page_type(title)
+        if why := kind.why_absent(self.view):
+            self.hints.say(why)
+        else:
+            await self._host.add(kind())
+            if self._wanted == title:
+                self._turn_to(title, subject)
+        self._loading.remove(title)
+
+    def _turn_to(self, title: str, subject: str | None) -> None:
+        self.minimize()
+        self._host.turn_to(title)
+        self._gate.scroll_home(animate=False)
+        self.hints.say("")
+        self.show(self.view)
+        if subject := subject or self.selected:
+            self.page.select(subject)
+        self._focus_page()
+
+    def choose(self, title: str) -> None:
+        self._trail.clear()
+        self.open(title)
+
+    def on_page_selected(self, message: Page.Selected) -> None:
+        self.selected = message.experiment_id
+
+    def on_page_followed(self, message: Page.Followed) -> None:
+        if self.view.state.experiment(message.subject):
+            self.selected = message.subject
+        self._trail.append(self.page.TITLE)
+        self.open(message.title, message.subject)
+
+    def show_more_of_gate(self) -> bool:
+        """Bring a hardware gate back in full, or turn its page if it runs on below the screen."""
+        if self.view.hardware_gate is None:
+            return False
+        if self._gate.has_class("-brief"):
+            self.choose(HOME)
+            return True
+        has_more = self._gate.scroll_y < self._gate.max_scroll_y or not self._gate.size.height
+        self._gate.scroll_page_down(animate=False)
+        return has_more
+
+    def zoom(self) -> None:
+        if self.maximized:
+            self.minimize()
+        elif isinstance(self.focused, Panel):
+            self.maximize(self.focused, container=False)
+        self._arrange()
+
+    def open_filter(self) -> None:
+        self.filter.display = True
+        self.set_focus(self.filter)
+
+    def back(self) -> None:
+        if self.filter.display:
+            self._close_filter()
+        elif self.maximized:
+            self.zoom()
+        elif not self.page.back():
+            self.open(self._trail.pop() if self._trail else HOME)
+
+    def _close_filter(self) -> None:
+        self.filter.clear()
+        self.filter.display = False
+        self._focus_page()
+
+    def on_input_changed(self) -> None:
+        self.show(self.view)
+
+    def on_input_submitted(self) -> None:
+        self.filter.display = bool(self.filter.value)
+        self._focus_page()
+
+    def _keep_focus(self) -> None:
+        """Another size may show other panels."""
+        if self.focused not in self.focus_chain:
+            self._focus_page()
+
+    def _focus_page(self) -> None:
+        if self.maximized or not self._host.display:
+            self.set_focus(self.maximized or self._gate)
+        else:
+            self.page.take_focus()

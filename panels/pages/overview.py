@@ -1,0 +1,112 @@
+"""The page with every panel on it."""
+
+from textual.app import ComposeResult
+from textual.containers import Horizontal, Vertical
+
+from panels.clamps import ClampsPanel
+from panels.configuration import ConfigurationPanel
+from panels.criterion import CriterionPanel
+from panels.hypotheses import HypothesesPanel
+from panels.interlocks import InterlocksPanel
+from panels.memory import MemoryPanel
+from panels.output import OutputPanel
+from panels.page import Page, PageKey
+from panels.panel import Panel
+from panels.recoveries import RecoveriesPanel
+from panels.rig_episodes import RigEpisodesPanel
+from panels.rig_results import RigResultsPanel
+from panels.topics import TopicsPanel
+from panels.view import View
+
+
+class OverviewPage(Page):
+    TITLE = "Overview"
+    KEYS = (
+        PageKey("Tab", "Focus the next panel; Shift+Tab goes back", "panel"),
+        PageKey("↑ ↓", "Scroll the panel; also PgUp, PgDn, Home and End"),
+        PageKey("Enter", "Show the panel in full, or go back", "zoom"),
+    )
+    SCOPED_CSS = False  # some rules begin with a class of the screen
+    DEFAULT_CSS = """
+    OverviewPage #panels { height: 1fr; }
+    OverviewPage #campaign { width: 4fr; }
+    OverviewPage #bench, OverviewPage #side { width: 3fr; }
+    OverviewPage Panel { height: 1fr; min-height: 3; }
+    OverviewPage CriterionPanel, OverviewPage InterlocksPanel,
+    OverviewPage ConfigurationPanel, OverviewPage TopicsPanel { height: auto; max-height: 50%; }
+    OverviewPage HypothesesPanel { height: 2fr; }
+    OverviewPage RecoveriesPanel { min-height: 4; }
+    OverviewPage RigResultsPanel { height: auto; max-height: 60%; }
+    OverviewPage MemoryPanel { height: 6; }
+    OverviewPage OutputPanel { height: 6; max-height: 28%; }
+    .-tall OverviewPage OutputPanel { height: 22%; }
+    .-tall OverviewPage MemoryPanel { height: auto; max-height: 9; }
+    .-tall OverviewPage.-program CriterionPanel { max-height: 60%; }
+    OverviewPage #side ConfigurationPanel { max-height: 30%; }
+
+    /* Of each pair of like panels, the one with more room is shown. */
+    OverviewPage #wide, OverviewPage RigResultsPanel, OverviewPage RigEpisodesPanel,
+    .-short OverviewPage ConfigurationPanel, .-short OverviewPage #bench RecoveriesPanel,
+    .-tall OverviewPage #campaign RecoveriesPanel,
+    OverviewPage.-program #campaign RecoveriesPanel { display: none; }
+
+    .-vast OverviewPage #wide { display: block; width: 4fr; }
+    .-vast OverviewPage #campaign HypothesesPanel { display: none; }
+    .-vast OverviewPage #campaign CriterionPanel { max-height: 100%; }
+    .-vast OverviewPage #panels #campaign RecoveriesPanel { display: block; }
+    .-vast OverviewPage #bench RecoveriesPanel,
+    .-vast OverviewPage #side RecoveriesPanel { display: none; }
+    .-vast OverviewPage #side ConfigurationPanel { display: block; height: 1fr; max-height: 100%; }
+
+    OverviewPage.-at-rig RigResultsPanel, OverviewPage.-at-rig RigEpisodesPanel { display: block; }
+    Screen OverviewPage.-at-rig #panels #campaign RecoveriesPanel,
+    OverviewPage.-at-rig #panels RecoveriesPanel, OverviewPage.-at-rig ConfigurationPanel,
+    .-short OverviewPage.-at-rig #campaign HypothesesPanel { display: none; }
+    OverviewPage.-at-rig InterlocksPanel { max-height: 70%; }
+    OverviewPage.-at-rig HypothesesPanel, .-short OverviewPage.-at-rig TopicsPanel,
+    .-short OverviewPage.-at-rig CriterionPanel { height: 1fr; }
+    """
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._shown: tuple[View, str] | None = None
+        self._panels: list[Panel] = []
+
+    def compose(self) -> ComposeResult:
+        """The panels depend on the kind of campaign, so a view must be shown first."""
+        assert self._shown
+        state = self._shown[0].state
+        is_program, is_search = state.profile.is_program, not state.profile.task
+        first: list[Panel] = [RigResultsPanel(), RigEpisodesPanel()] if state.rig else []
+        first += [CriterionPanel(), HypothesesPanel(), RecoveriesPanel()] if is_search else []
+        wide: list[Panel] = [HypothesesPanel()] if is_search else []
+        side: list[Panel] = [RecoveriesPanel(), ConfigurationPanel()]
+        if is_program:
+            side = [MemoryPanel(), *side]
+        else:
+            side = [InterlocksPanel(), ClampsPanel(), *side, TopicsPanel()]
+        below = [OutputPanel()] if is_program else []
+        self._panels = [*first, *wide, *side, *below]
+        self.set_class(is_program, "-program")
+        with Horizontal(id="panels"):
+            yield Vertical(*first, id="campaign")
+            if wide:
+                yield Vertical(*wide, id="wide")
+            yield Vertical(*side, id="side" if is_program else "bench")
+        yield from below
+
+    def on_mount(self) -> None:
+        assert self._shown
+        self.show(*self._shown)
+
+    def show(self, view: View, needle: str = "") -> None:
+        self._shown = view, needle
+        if view.is_at_rig != self.has_class("-at-rig"):
+            self.set_class(view.is_at_rig, "-at-rig")
+        for panel in self._panels:
+            panel.show(view, needle)
+
+    def take_focus(self) -> None:
+        main = RigEpisodesPanel if self.has_class("-at-rig") else HypothesesPanel
+        shown = [p for p in self.screen.focus_chain if isinstance(p, main)]
+        self.screen.set_focus(shown[0] if shown else None)

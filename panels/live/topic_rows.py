@@ -78,9 +78,9 @@ def summary(topics: Sequence[Topic]) -> str:
     return f"{slow:,} slow, {dropped}" if slow else dropped
 
 
-def rate(topic: Topic) -> Part:
-    text = f"{hertz(topic.rate_hz):>6}"
-    return (f"▼ {text.lstrip()}", f"bold {WARN}") if _is_slow(topic) else text
+def rate(topic: Topic) -> tuple[str, str]:
+    text = f"{_hertz(topic.rate_hz):>6}"
+    return (f"▼ {text.lstrip()}", f"bold {WARN}") if _is_slow(topic) else (text, "")
 
 
 def declared(topic: Topic) -> Part:
@@ -90,7 +90,7 @@ def declared(topic: Topic) -> Part:
     return (f"{text} slow", WARN) if _is_slow(topic) else (text, QUIET)
 
 
-def hertz(rate_hz: float) -> str:
+def _hertz(rate_hz: float) -> str:
     return f"{rate_hz:.{1 if 0 < rate_hz < 9.95 else 0}f} Hz"
 
 

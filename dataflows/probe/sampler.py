@@ -17,11 +17,12 @@ _POINT_EVERY_S = 0.05
 
 
 class Sampler:
-    """Neither method raises, whatever a node has sent."""
+    """Neither method raises, whatever a node has sent. Each may have a thread of its own."""
 
     def __init__(self, topic: str) -> None:
         self._topic = topic
         self._last: tuple[pa.Array, Mapping[str, Any]] | None = None
+        self._read: object = None
         self._sample: Sample | None = None
         self._times_s: deque[float] = deque(maxlen=_POINTS)
         self._histories: dict[str, deque[float]] = {}
@@ -29,9 +30,17 @@ class Sampler:
 
     def add(self, value: pa.Array, metadata: Mapping[str, Any], now_s: float) -> None:
         """Reads at most 20 messages a second, for the history, and decodes no image."""
+        if now_s >= self._due_s:
+            self._remember(value, now_s)
         self._last = value, metadata
-        if now_s < self._due_s:
-            return
+
+    def sample(self) -> Sample | None:
+        """None until the first message. The same object until the next."""
+        if (last := self._last) and last is not self._read:
+            self._sample, self._read = self._decoded(*last), last
+        return self._sample
+
+    def _remember(self, value: pa.Array, now_s: float) -> None:
         self._due_s = now_s + _POINT_EVERY_S
         self._times_s.append(now_s)
         numbers = {f.name: f.number for f in _fields(value) if f.number is not None}
@@ -40,12 +49,6 @@ class Sampler:
             self._histories[name].append(number)
         for name in list(self._histories)[: -2 * MOST_FIELDS]:  # the longest unseen come first
             del self._histories[name]
-
-    def sample(self) -> Sample | None:
-        """None until the first message. The same object until the next."""
-        if self._last:
-            self._sample, self._last = self._decoded(*self._last), None
-        return self._sample
 
     def _decoded(self, value: pa.Array, metadata: Mapping[str, Any]) -> Sample:
         preview, readings = None, []

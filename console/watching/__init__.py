@@ -1,0 +1,1 @@
+"""`benchside watch`: the topics and nodes of any dora dataflow."""

@@ -1,0 +1,26 @@
+"""What the screen and the plain lines both say of a watch."""
+
+from dataflows.watch.target import Target
+from dataflows.watch.terms import Phase, Report
+
+_ENDINGS = {
+    Phase.ENDED: "The graph has ended",
+    Phase.FAILED: "The graph has ended with a failure",
+    Phase.LOST: "Contact is lost",
+}
+
+
+def opening(target: Target) -> str:
+    if target.running:
+        return f"Joining {target.name} at {target.running[0]}. Nothing here stops it."
+    return f"Starting {target.name}, which Benchside does not guard. Ctrl+C ends its nodes."
+
+
+def notes(report: Report) -> list[str]:
+    said = ": ".join(filter(None, (_ENDINGS.get(report.phase), report.note)))
+    found = [said] if said else []
+    if report.missed:
+        count = sum(report.missed.values())
+        lost = f"lost at least {count:,} messages" if count else "may have lost messages"
+        found.append(f"The tap fell behind and {lost}. They are not the graph's drops.")
+    return found

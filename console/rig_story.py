@@ -1,5 +1,6 @@
 """Work on a rig, as lines of the log and of the closing summary."""
 
+from console.captions import caption
 from console.results import criteria, indent, most_clamped
 from engine.core import events as ev
 from engine.core.contract import SUCCESS_RATE, Profile
@@ -30,8 +31,8 @@ def tell_rig(event: ev.Event, state: CampaignState, rig: RigState) -> list[str]:
         case ev.CandidatesChosen():
             chosen = [f"{name}: {exact(config)}" for name, config in event.candidates.items()]
             return ["", "Candidates:", *indent(chosen)]
-        case ev.CandidateDropped():
-            return [f"{event.candidate_id} is dropped: {event.reason}"]
+        case ev.CandidateDropped() | ev.RigEpisodeLost():
+            return [caption(event)]
         case ev.RigNoted():
             return [f"  {_noted(event.note)}"]
         case ev.StopLatched():
@@ -40,8 +41,6 @@ def tell_rig(event: ev.Event, state: CampaignState, rig: RigState) -> list[str]:
             return [_started(rig.episodes[-1], state, rig)]
         case ev.RigEpisodeCompleted():
             return indent(_ended(rig.episodes[-1]))
-        case ev.RigEpisodeLost():
-            return [f"{event.episode_id} was lost when the last process ended"]
     return []
 
 

@@ -3,6 +3,7 @@
 import re
 import shlex
 
+from console.captions import caption, deed
 from console.results import indent, objective, outcome
 from console.rig_story import tell_rig
 from engine.core import events as ev
@@ -22,33 +23,46 @@ _ROUTINE = (Failure.TARGET_MISSED, Failure.REGRESSION, Failure.THIN_MARGIN)
 def tell(event: ev.Event, state: CampaignState) -> list[str]:
     """`state` is the one after `event`. Bookkeeping, and what the summary covers, get no line."""
     match event:
-        case ev.ProposalCreated() if event.briefing and _has_new_aim(state):
+        case (
+            ev.Stepped()
+            | ev.StopRequested()
+            | ev.ProposalQueued()
+            | ev.NoteAdded()
+            | ev.BudgetExtended()
+            | ev.ConsoleChanged()
+            | ev.Paused()
+            | ev.Unpaused()
+        ):
+            return [f"{event.by} {deed(event)}"]
+        case ev.ProposalCreated() if _was_briefed(event) and _has_new_aim(state):
             return ["", f"The planner is told: {event.briefing}"]
         case ev.ProposalBlocked():
-            return ["", f"Proposal blocked ({event.reason}): {event.detail}{_stalled(state)}"]
+            return ["", caption(event) + _stalled(state)]
         case ev.ExperimentStarted() if experiment := state.experiment(event.experiment_id):
             return _started(experiment, state)
         case ev.ExperimentCompleted() if experiment := state.experiment(event.experiment_id):
             return _completed(experiment, state)
         case ev.HypothesisJudged() if experiment := state.experiment(event.experiment_id):
             return indent(_judged(experiment, state))
-        case ev.ExperimentLost():
-            return [f"{event.experiment_id} was lost when the last process ended"]
+        case ev.ExperimentLost() | ev.VerificationLost():
+            return [caption(event)]
         case ev.RecoveryStarted():
             return [f"  {event.failure}: {event.detail}; recovery: {event.strategy}"]
         case ev.ActionRepaired():
             was, now = map(shlex.join, (event.original_action, event.repaired_action))
             lines = [f"  was: {was}", f"  now: {now}"] if was != now else []
-            return ["", f"Action repaired for {event.experiment_id}: {event.repair}", *lines]
+            return ["", caption(event), *lines]
         case ev.RecoveryCompleted() if event.failure not in _ROUTINE:
             return _recovered(event, state)
         case ev.VerificationStarted():
             return ["", _attempt_started(state), *_command(event.action, state)]
         case ev.VerificationCompleted():
             return indent(_attempt_completed(event, state))
-        case ev.VerificationLost():
-            return [f"Attempt {event.attempt} was lost when the last process ended"]
     return tell_rig(event, state, state.rig) if state.rig else []
+
+
+def _was_briefed(event: ev.ProposalCreated) -> bool:
+    return bool(event.briefing) and event.proposal.author != "operator"
 
 
 def _has_new_aim(state: CampaignState) -> bool:
@@ -88,6 +102,8 @@ def _started(experiment: Experiment, state: CampaignState) -> list[str]:
         heading += " (injected)" if injected(parent) else ""
     if experiment.trigger not in _ROUTINE:
         heading = f"{heading} {wording.cause(experiment)}".rstrip()
+    if experiment.by:
+        heading += f", proposed by {experiment.by}"
     heading += _stalled(state)
     if parent and experiment.repeat:
         return ["", heading if parent.hypothesis.text == text else f"{heading}: {text}"]

@@ -147,14 +147,14 @@ def _compact(
 def _compact_bounds(
     evaluation: Evaluation, results: list[CriterionResult], width: int
 ) -> list[Text]:
-    bound = "bound" if any(map(_bound, results)) else ""
+    bound = "bound" if any(map(wording.one_sided, results)) else ""
     rows: list[list[Part]] = [[(name, QUIET) for name in ("", "", "seen", bound, "needs")]]
     rows += [
         [
             mark(result.passed),
             (result.criterion.metric, _style(result, evaluation)),
             (wording.value_of(result), _style(result, evaluation)),
-            _bound(result),
+            wording.one_sided(result),
             wording.target(result.criterion).replace(" ", ""),
         ]
         for result in results
@@ -170,7 +170,7 @@ def _table(
     fit: Fit,
 ) -> list[Text]:
     spread_name, spread_of = (
-        ("bound", _bound) if _held_out(state) else ("interval", wording.interval)
+        ("bound", wording.one_sided) if _held_out(state) else ("interval", wording.interval)
     )
     if not any(map(spread_of, results)):  # as after a single run
         spread_name = ""
@@ -194,14 +194,6 @@ def _table(
         text.pad_right(start - text.cell_len)
         text.append(_trend(state, result.criterion, width - start))
     return [header, *lines]
-
-
-def _bound(result: CriterionResult) -> str:
-    """Empty for a count, which is judged as observed."""
-    end = wording.bound(result)
-    return (
-        "" if end is None else f"{'≥' if result.criterion.sign > 0 else '≤'}{wording.number(end)}"
-    )
 
 
 def _style(result: CriterionResult, evaluation: Evaluation) -> str:

@@ -16,7 +16,6 @@ from panels.drawing import (
     QUIET,
     STRONG,
     WARN,
-    Part,
     elide,
     line,
     spread,
@@ -113,7 +112,7 @@ def _gist(
     return f"{gist} {experiment.hypothesis.text.split('. ', 1)[0]}."
 
 
-def standing(state: CampaignState, experiment: Experiment) -> Part:
+def standing(state: CampaignState, experiment: Experiment) -> tuple[str, str]:
     seen, judgement = experiment.observation, experiment.judgement
     if seen is None:
         return ("? unfinished", QUIET) if state.status else ("▶ testing", ACCENT)

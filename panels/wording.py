@@ -79,6 +79,12 @@ def bound(result: CriterionResult) -> float | None:
     return result.low if result.criterion.sign > 0 else result.high
 
 
+def one_sided(result: CriterionResult) -> str:
+    """Such as "≥0.93". Empty for a count, which is judged as observed."""
+    end = bound(result)
+    return "" if end is None else f"{'≥' if result.criterion.sign > 0 else '≤'}{number(end)}"
+
+
 def measured(result: CriterionResult, by_bound: bool = False) -> str:
     observed = f"{value_of(result)} {interval(result)}".rstrip()
     if by_bound and (end := bound(result)) is not None:

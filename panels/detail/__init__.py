@@ -1,0 +1,1 @@
+"""What the Lineage, Trade-off, Experiment and Journal pages are made of."""

@@ -1,0 +1,103 @@
+"""A bordered run of rows, of which only those in sight are drawn and only changed ones sent."""
+
+from collections.abc import Callable, Iterable
+
+from rich.text import Text
+from textual.geometry import Size
+from textual.scroll_view import ScrollView
+from textual.strip import Strip
+
+from panels.drawing import hanging, line
+
+
+class Pane(ScrollView, can_focus=True):
+    DEFAULT_CSS = """
+    Pane {
+        width: 1fr;
+        height: 1fr;
+        overflow: hidden auto;
+        border: round ansi_bright_black;
+        border-title-color: ansi_default;
+        border-title-style: bold;
+        border-subtitle-color: ansi_default;
+        border-subtitle-style: dim;
+        scrollbar-size-vertical: 1;
+        scrollbar-background: ansi_default;
+        scrollbar-color: ansi_bright_black;
+    }
+    Pane:focus {
+        border: heavy ansi_cyan;
+        border-title-color: ansi_cyan;
+    }
+    """
+
+    def __init__(self, *, id: str | None = None) -> None:
+        super().__init__(id=id)
+        self._painted: dict[int, Strip] = {}
+        self._labels = "", ""
+
+    @property
+    def room(self) -> int:
+        """The last column is the scrollbar's, so that text does not move when one appears."""
+        return max(self.size.width - 1, 4)
+
+    def row(self, index: int) -> Text:
+        raise NotImplementedError
+
+    def label(self, heading: str, caption: str = "") -> None:
+        if (heading, caption) != self._labels:
+            self._labels = heading, caption
+            self.border_title, self.border_subtitle = line(heading), line(caption)
+
+    def repaint(self, rows: int) -> None:
+        self.virtual_size = Size(0, rows)
+        before, top = self._painted, self.scroll_offset.y
+        self._painted = {index: self._strip(index) for index in range(top, top + self.size.height)}
+        for index, strip in self._painted.items():
+            if strip != before.get(index):
+                self.refresh_line(index)
+
+    def render_line(self, y: int) -> Strip:
+        index, style = y + self.scroll_offset.y, self.rich_style
+        strip = self._painted[index] if index in self._painted else self._strip(index)
+        return strip.apply_style(style).crop_extend(0, self.size.width, style)
+
+    def _strip(self, index: int) -> Strip:
+        is_row = index < self.virtual_size.height
+        return Strip(self.row(index).render(self.app.console) if is_row else ())
+
+
+class Sheet(Pane):
+    """Text that wraps and scrolls."""
+
+    DEFAULT_CSS = "Sheet { padding-left: 1; }"
+
+    def __init__(self, *, id: str | None = None) -> None:
+        super().__init__(id=id)
+        self._write: Callable[[int], Iterable[Text]] = lambda _: ()
+        self._rows: list[Text] = []
+        self._subject: object = None
+        self._from_end = False
+
+    def put(
+        self, subject: object, write: Callable[[int], Iterable[Text]], *, from_end: bool = False
+    ) -> None:
+        """`write` takes the width. A new subject is read from its start, or else from its end."""
+        is_new = subject != self._subject
+        self._subject, self._write, self._from_end = subject, write, from_end
+        self._lay_out(is_new)
+
+    def row(self, index: int) -> Text:
+        return self._rows[index]
+
+    def on_resize(self) -> None:
+        self._lay_out(is_new=False)
+
+    def _lay_out(self, is_new: bool) -> None:
+        at_end = self.scroll_y >= self.max_scroll_y
+        texts = self._write(self.room) if self.size.width else ()
+        self._rows = [row for text in texts for row in hanging(text, self.room, self.app.console)]
+        self.repaint(len(self._rows))
+        if is_new or (self._from_end and at_end):
+            top = len(self._rows) if self._from_end else 0
+            self.scroll_to(y=top, animate=False, force=True, immediate=True)

@@ -1,0 +1,178 @@
+"""The tree of experiments, and how the one under the cursor differs from its parent."""
+
+from rich.text import Text
+from textual.app import ComposeResult
+from textual.binding import Binding
+
+from engine.core.state import Experiment
+from panels import wording
+from panels.detail.cursor_list import CursorList
+from panels.detail.difference import figures_changed, settings_changed, settings_kept
+from panels.detail.marks import figures, marks, symbol
+from panels.detail.pane import Sheet
+from panels.detail.tree import Refusal, branches, refusals
+from panels.drawing import BAD, QUIET, STRONG, WARN, elide, line
+from panels.hypotheses import standing
+from panels.page import Page, PageKey
+from panels.recoveries import in_full
+from panels.view import View, headline_metric
+
+_STANDING = 15  # cells, as in "≈ within noise"
+_VALUE = 7
+_WIDE = 130
+
+
+class LineagePage(Page):
+    TITLE = "Lineage"
+    KEYS = (
+        PageKey("↑ ↓", "Choose an experiment"),
+        PageKey("Enter", "Open the experiment", "open"),
+        PageKey("c", "Compare with its parent, or with the best", "compare"),
+        PageKey("t", "Go to its parent", "parent"),
+    )
+    BINDINGS = [Binding("enter", "follow"), Binding("c", "compare"), Binding("t", "to_parent")]
+    DEFAULT_CSS = """
+    LineagePage CursorList { height: 3fr; }
+    LineagePage Sheet { height: 2fr; }
+    LineagePage.-wide { layout: horizontal; }
+    LineagePage.-wide CursorList { width: 3fr; height: 1fr; }
+    LineagePage.-wide Sheet { width: 2fr; height: 1fr; }
+    """
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._list = CursorList(self._row, self._words, "No experiment has begun.")
+        self._sheet = Sheet()
+        self._view: View | None = None
+        self._shown: object = None
+        self._shape: object = None
+        self._experiments: dict[str, Experiment] = {}
+        self._refused: dict[str, Refusal] = {}
+        self._leads: dict[str, str] = {}
+        self._tree_width = 0
+        self._against_best = False
+
+    @classmethod
+    def why_absent(cls, view: View) -> str:
+        return "A task has candidates, and no lineage." if view.state.profile.task else ""
+
+    def compose(self) -> ComposeResult:
+        yield self._list
+        yield self._sheet
+
+    def on_resize(self) -> None:
+        self.set_class(self.size.width >= _WIDE, "-wide")
+
+    def take_focus(self) -> None:
+        self._list.focus()
+
+    def show(self, view: View, needle: str = "") -> None:
+        state = view.state
+        if (state, needle) == self._shown:
+            return
+        self._view, self._shown = view, (state, needle)
+        earlier, self._experiments = self._experiments, {e.id: e for e in state.experiments}
+        shape = len(state.experiments), state.blocked, state.gates
+        if shape != self._shape:
+            self._shape, self._refused = shape, refusals(view)
+            self._leads = branches(state, self._refused)
+            deepest = max(map(len, self._leads.values()), default=0)
+            self._tree_width = deepest + max(len(state.next_id), len("rejected")) + 3
+        if needle:
+            changed = [e.id for e in state.experiments if e is not earlier.get(e.id)]
+            self._list.forget([*changed, *self._list.kept[-100:], state.leader_id or ""])
+        newest = state.experiments[-1].id if state.experiments else None
+        self._list.put(list(self._leads), newest, needle)
+        self._describe()
+
+    def select(self, subject: str) -> None:
+        if subject in self._leads:
+            self._list.choose(subject)
+            self._describe()
+
+    def on_cursor_list_moved(self, moved: CursorList.Moved) -> None:
+        self._describe()
+        if moved.by_operator and (name := self._list.current) and name in self._experiments:
+            self.post_message(self.Selected(name))
+
+    def action_follow(self) -> None:
+        if (name := self._list.current) and name in self._experiments:
+            self.post_message(self.Followed("Experiment", name))
+        else:
+            self._sheet.focus()
+
+    def action_compare(self) -> None:
+        self._against_best = not self._against_best
+        self._describe()
+
+    def action_to_parent(self) -> None:
+        if (name := self._list.current) and (parent := self._node(name).parent_id):
+            self.select(parent)
+            self._list.action_move(0)
+
+    def _node(self, name: str) -> Experiment | Refusal:
+        return self._experiments.get(name) or self._refused[name]
+
+    def _words(self, name: str) -> str:
+        node = self._node(name)
+        said = node.hypothesis if isinstance(node, Refusal) else node.hypothesis.text
+        return f"{self._row(name, 0).plain} {said}"
+
+    def _row(self, name: str, width: int) -> Text:
+        assert self._view
+        state, node, lead = self._view.state, self._node(name), self._leads[name]
+        room = self._tree_width - len(lead) - 2
+        if isinstance(node, Refusal):
+            return line((lead, QUIET), (f"⊘ {node.verb:{room}}", WARN), node.detail)
+        said, style = standing(state, node)
+        value = figures(node).get(headline_metric(state.profile.goal))
+        parent = self._experiments.get(node.parent_id or "")
+        changed = (wording.changes(parent.config, node.config) or "repeat") if parent else ""
+        marked = marks(state, node)
+        return line(
+            (lead, QUIET),
+            symbol(node),
+            (f" {name:{room}}", STRONG),
+            (f"{said:{_STANDING + _VALUE * (value is None)}}", style),
+            "" if value is None else f"{wording.number(value):{_VALUE}}",
+            *marked,
+            (f"{' ·' * bool(marked and changed)} {changed}", QUIET),
+        )
+
+    def _describe(self) -> None:
+        if self._view is None:
+            return
+        state, name = self._view.state, self._list.current
+        metric = elide(headline_metric(state.profile.goal), 30)
+        legend = "● meets the goal  ○ legal  × illegal  ! fault"
+        self._list.label(f"Lineage, with {metric}", f"{legend}  {self._list.place}".rstrip())
+        if name is None:
+            self._sheet.label("Difference")
+            self._sheet.put(None, lambda _: ())
+            return
+        node, best = self._node(name), state.best_valid_id or state.leader_id
+        other = self._experiments.get((best if self._against_best else node.parent_id) or "")
+        role = "the best valid" if state.best_valid_id else "the leader"
+        heading = f"{node.verb.capitalize()} proposal" if isinstance(node, Refusal) else name
+        if other:
+            heading += f" against {role if self._against_best else 'its parent'}, {other.id}"
+        self._sheet.label(heading)
+        self._sheet.put(name, lambda width: self._lines(node, other, width))
+
+    def _lines(
+        self, node: Experiment | Refusal, other: Experiment | None, width: int
+    ) -> list[Text]:
+        assert self._view
+        state, before = self._view.state, other.config if other else None
+        changed = settings_changed(before, node.config, width)
+        if isinstance(node, Refusal):
+            lines = [line((node.reason, f"bold {BAD}"), f": {node.detail}"), *changed]
+            lines += [line(), line(node.hypothesis)]
+            if node.briefing:
+                lines += [line(), line(("The agent was told: ", QUIET), node.briefing)]
+        else:
+            lines = [*changed, *figures_changed(state.profile.goal, other, node, width)]
+            for recovery in (r for r in state.recoveries if r.experiment_id == node.id):
+                lines += [line(), *in_full(state, recovery, width)]
+            lines += [line(), line(node.hypothesis.text)]
+        return [*lines, *settings_kept(before, node.config)]

@@ -5,40 +5,31 @@ from __future__ import annotations
 import asyncio
 import time
 from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 from typing import TYPE_CHECKING
 
 from rich.text import Text
 from textual.app import ComposeResult
 from textual.binding import Binding
 from textual.containers import Container, VerticalScroll
-from textual.events import DescendantFocus
+from textual.events import Key, Paste
+from textual.widget import Widget
 from textual.widgets import Static
 
-from console.start.choice import Arguments, Choices, Offer
+from console.start.choice import Arguments, Choice, Choices, Offer
 from console.start.chooser import Chooser
+from console.start.hints import KEY, KEYS, hints, offered
 from console.tui.base import BaseApp
 
 if TYPE_CHECKING:
-    from textual.widgets import Input
-
     from panels.page import PageKey
 
-_KEY = "bold cyan"
 _LOOK_EVERY_S = 3
+_LINGER_S = 0.1  # on a run, before its whole journal is read
 _REST = 200  # times as long as a look took, so that many runs cost little of a core
 _NO_RUNS = (
     "No runs here yet. Choose a profile above, and press Enter.\n"
     "To tune a script of your own: benchside init train.py"
-)
-_KEYS = (
-    ("↑ ↓", "move, from one list into the other; also j k PgUp PgDn Home End", "move"),
-    ("Enter", "run a profile, attach to a running campaign, or replay any other", ""),
-    ("r", "resume a run that is waiting, stopped, blocked or interrupted", ""),
-    ("Tab", "go to the next list, or to the details to scroll them", "switch"),
-    ("/", "filter both lists by a word; Esc clears", "filter"),
-    ("Space", "stop every rig on this machine, as `benchside estop` does", "STOP rigs"),
-    ("?", "list these keys", "keys"),
-    ("q", "quit", "quit"),
 )
 
 
@@ -56,57 +47,34 @@ class StartApp(BaseApp[Arguments]):
         Binding("ctrl+c", "quit", priority=True),
         Binding("space", "estop", priority=True),
     ]
-    CSS = """
-    #top, #hints { height: 1; padding: 0 1; text-wrap: nowrap; text-overflow: ellipsis; }
-    #top { dock: top; }
-    #hints { dock: bottom; }
-    #body, #lists { height: 1fr; }
-    .-wide #body { layout: horizontal; }
-    .-wide #lists { width: 3fr; }
-    Chooser, #detail {
-        overflow: hidden auto;
-        border: round ansi_bright_black;
-        border-title-color: ansi_default;
-        border-title-style: bold;
-        border-subtitle-color: ansi_default;
-        border-subtitle-style: dim;
-        scrollbar-size-vertical: 1;
-        scrollbar-background: ansi_default;
-        scrollbar-color: ansi_bright_black;
-    }
-    Chooser:focus, #detail:focus { border: heavy ansi_cyan; border-title-color: ansi_cyan; }
-    #profiles { height: auto; max-height: 45%; }
-    #runs { height: 1fr; }
-    #detail { height: 7; max-height: 35%; padding: 0 1; }
-    .-tall #detail { height: 12; }
-    .-wide #body #detail { width: 2fr; height: 1fr; max-height: 100%; }
-    #offer { height: auto; min-height: 2; max-height: 4; padding: 0 1; }
-    """
+    CSS_PATH = [BaseApp.CSS_PATH, "start.tcss"]
 
     def __init__(self, clock: Callable[[], float] = time.time) -> None:
         super().__init__()
         self._now = clock
-        self._profiles = self._current = Chooser("Profiles", "None.").add_class("-current")
-        self._runs = Chooser("Runs", _NO_RUNS)
+        self._profiles = self._current = Chooser("Profiles", "None.", self._cross)
+        self._current.add_class("-current")
+        self._runs = Chooser("Runs", _NO_RUNS, self._cross)
         self._detail = Static()
         self._pane = VerticalScroll(self._detail, id="detail")
         self._offer = Static(id="offer")
-        self._field: Input | None = None
+        self._word, self._is_typing = "", False
+        self._hints = Static(hints("", False), id="hints")
+        self._described: Choice | None = None
 
     def compose(self) -> ComposeResult:
-        name = Text.assemble(("Benchside", _KEY), ("  experiments at a robot bench", "dim"))
+        name = Text.assemble(("Benchside", KEY), ("  experiments at a robot bench", "dim"))
         yield Static(name, id="top")
         lists = Container(self._profiles, self._runs, id="lists")
         yield Container(lists, self._pane, id="body")
         yield self._offer
-        hints = (Text.assemble((key, _KEY), f" {hint}") for key, _, hint in _KEYS if hint)
-        yield Static(Text("   ").join(hints), id="hints")
+        yield self._hints
 
     def on_ready(self) -> None:
         self._look()
 
     def _look(self) -> None:
-        self.run_worker(self._load())
+        self.run_worker(self._load)
 
     async def _load(self) -> None:
         await asyncio.to_thread(__import__, "console.start.offers")
@@ -123,24 +91,30 @@ class StartApp(BaseApp[Arguments]):
     def help_keys(self) -> Mapping[str, Sequence[PageKey]]:
         from panels.page import PageKey
 
-        return {"Start screen": [PageKey(*key) for key in _KEYS]}
+        return {"Start screen": [PageKey(*key) for key in KEYS]}
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         return action in ("estop", "quit") or len(self.screen_stack) == 1
 
-    def on_descendant_focus(self, event: DescendantFocus) -> None:
-        if isinstance(event.widget, Chooser):
-            self._make_current(event.widget)
+    def on_mount(self) -> None:
+        self.watch(self.screen, "focused", self._follow_focus, init=False)
+
+    def _follow_focus(self, focused: Widget | None) -> None:
+        if isinstance(focused, Chooser):
+            self._make_current(focused)
 
     def on_chooser_moved(self) -> None:
         self._describe()
 
-    def on_chooser_left(self, event: Chooser.Left) -> None:
-        beyond = self._runs if event.way > 0 else self._profiles
+    def _cross(self, way: int) -> None:
+        beyond = self._runs if way > 0 else self._profiles
         if beyond is not self._current and beyond.shown:
-            beyond.action_end(-event.way)
-            self._make_current(beyond)
-            self.set_focus(beyond)
+            beyond.action_end(-way)
+            self._enter(beyond)
+
+    def _enter(self, chooser: Chooser) -> None:
+        self._make_current(chooser)
+        self.set_focus(chooser)
 
     def _make_current(self, chooser: Chooser) -> None:
         self._current = chooser
@@ -149,7 +123,14 @@ class StartApp(BaseApp[Arguments]):
         self._describe()
 
     def _describe(self) -> None:
-        if (choice := self._current.choice) is None:
+        choice = self._current.choice
+        if choice is self._described:
+            return
+        if not (choice and self._described and choice.name == self._described.name):
+            self._pane.scroll_home(animate=False)
+        self._described = choice
+        self.workers.cancel_group(self, "more")
+        if choice is None:
             self._pane.border_title = None
             self._detail.update()
             self._offer.update()
@@ -157,17 +138,27 @@ class StartApp(BaseApp[Arguments]):
         from panels.drawing import line
 
         self._pane.border_title = line(choice.name)
-        gap = "\n\n" if self._pane.size.height > 20 else "\n"
-        self._detail.update(Text(gap).join(choice.detail()))
+        self._detail.update(Text("\n").join(choice.detail()))
+        if choice.more:
+            self.run_worker(partial(self._add, choice.detail(), choice.more), group="more")
         offers = (("Enter", choice.enter), ("r", choice.resume))
-        self._offer.update(Text("\n").join(_offered(key, each) for key, each in offers if each))
+        self._offer.update(Text("\n").join(offered(key, each) for key, each in offers if each))
+
+    async def _add(self, lines: list[Text], more: Callable[[], list[Text]]) -> None:
+        await asyncio.sleep(_LINGER_S)
+        self._detail.update(Text("\n").join([*lines, Text(), *await asyncio.to_thread(more)]))
+
+    def _chosen(self) -> Choice | None:
+        """A key typed ahead may come before the news that the focus has moved."""
+        self._follow_focus(self.focused)
+        return self._current.choice
 
     def action_choose(self) -> None:
-        if choice := self._current.choice:
+        if choice := self._chosen():
             self._take(choice.enter, "This run cannot be read; the details say why.")
 
     def action_resume(self) -> None:
-        if choice := self._current.choice:
+        if choice := self._chosen():
             why_not = "Only a waiting, stopped, blocked or interrupted run can be resumed."
             self._take(choice.resume, why_not)
 
@@ -175,7 +166,7 @@ class StartApp(BaseApp[Arguments]):
         if offer is None:
             self._say(why_not)
         elif offer.refusal:
-            self._say(offer.refusal, _offered("", offer))
+            self._say(offer.refusal, offered("", offer))
         else:
             self.exit(offer.arguments)
 
@@ -195,38 +186,34 @@ class StartApp(BaseApp[Arguments]):
         ]
         self._say(" ".join(said) or "No rig is in use. To stop a simulation, attach to it.")
 
-    async def action_filter(self) -> None:
-        from console.start.filtering import WordField
+    def action_filter(self) -> None:
+        self._sift(self._word, is_typing=True)
 
-        if self._field is None:
-            self._field = WordField()
-            await self.screen.mount(self._field, after=self._offer)
-        self.set_focus(self._field)
+    def action_unfilter(self) -> None:
+        self._sift("", is_typing=False)
 
-    def on_input_changed(self, event: Input.Changed) -> None:
-        self._sift(event.value)
+    def on_key(self, event: Key) -> None:
+        """An `Input` would get the focus too late for letters typed ahead, and r resumes."""
+        if not self._is_typing or len(self.screen_stack) > 1:
+            return
+        if event.key == "enter":
+            self._sift(self._word, is_typing=False)
+        elif event.key == "backspace":
+            self._sift(self._word[:-1], is_typing=True)
+        elif event.is_printable:
+            self._sift(f"{self._word}{event.character}", is_typing=True)
+        else:
+            return
+        event.prevent_default()
 
-    def on_input_submitted(self) -> None:
-        self.set_focus(self._current)
+    def on_paste(self, event: Paste) -> None:
+        if self._is_typing:
+            self._sift(self._word + "".join(filter(str.isprintable, event.text)), is_typing=True)
 
-    async def action_unfilter(self) -> None:
-        if field := self._field:
-            self._field = None
-            self.set_focus(self._current)
-            await field.remove()
-            self._sift("")
-
-    def _sift(self, needle: str) -> None:
+    def _sift(self, word: str, *, is_typing: bool) -> None:
+        self._word, self._is_typing = word, is_typing
+        self._hints.update(hints(word, is_typing))
         for chooser in (self._profiles, self._runs):
-            chooser.sift(needle)
+            chooser.sift(word)
         if not self._current.shown:
-            self._make_current(self._runs if self._runs.shown else self._profiles)
-
-
-def _offered(key: str, offer: Offer) -> Text:
-    from console.start.offers import spelt
-
-    lead = [("To do it by hand", "dim")] if offer.refusal else [(key, _KEY), f" {offer.verb}"]
-    said = Text.assemble(*lead)
-    said.pad_right(17 - said.cell_len)
-    return said + Text.assemble(("$ ", "dim"), (spelt(offer.arguments), "bold"))
+            self._enter(self._runs if self._runs.shown else self._profiles)

@@ -25,6 +25,7 @@ class Choice:
     detail: Callable[[], list[Text]] = field(compare=False)
     enter: Offer | None
     resume: Offer | None = None
+    more: Callable[[], list[Text]] | None = field(default=None, compare=False)  # slow to gather
 
 
 @dataclass(frozen=True)

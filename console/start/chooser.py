@@ -1,6 +1,6 @@
 """A list with a cursor, which draws only the rows in sight."""
 
-from dataclasses import dataclass
+from collections.abc import Callable
 
 from rich.text import Text
 from textual.events import Click
@@ -25,17 +25,12 @@ class Chooser(ScrollView, can_focus=True):
     class Moved(Message):
         """Another choice may be under the cursor."""
 
-    @dataclass
-    class Left(Message):
-        """The cursor ran off the top (-1) or the bottom (1)."""
-
-        way: int
-
-    def __init__(self, title: str, empty: str) -> None:
+    def __init__(self, title: str, empty: str, leave: Callable[[int], None]) -> None:
+        """`leave` hears at once, before any key typed ahead, that the cursor ran off an end."""
         super().__init__(id=title.lower())
         self.border_title = title
         self.shown: list[Choice] = []
-        self._empty = empty
+        self._empty, self._leave = empty, leave
         self._all: Choices | None = None
         self._needle = ""
         self._at = 0
@@ -96,7 +91,7 @@ class Chooser(ScrollView, can_focus=True):
         if 0 <= self._at + way < len(self.shown):
             self._go(self._at + way)
         else:
-            self.post_message(self.Left(way))
+            self._leave(way)
 
     def action_page(self, way: int) -> None:
         self._go(self._at + way * max(self.size.height - 2, 1))

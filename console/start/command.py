@@ -23,7 +23,7 @@ def start(get_help: Callable[[], str]) -> int:
 
 def _become(arguments: tuple[str, ...]) -> None:
     from console.output import STDOUT
-    from console.start.offers import spelt
+    from console.start.hints import spelt
 
     STDOUT.say(f"$ {spelt(arguments)}")
     os.execve(sys.executable, [sys.executable, *sys.orig_argv[1:], *arguments], user_environ())

@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from console.output import STDOUT
-from console.start.runs import Run, Unended, find_runs
+from console.start.runs import Headline, Run, Unended, find_runs
 from engine.core.errors import BadInputError
 from engine.core.model import Record
 from engine.core.rig import Venue
@@ -55,9 +55,13 @@ def count(run: Run) -> str:
 def headline(run: Run) -> str:
     said = []
     if best := run.headline:
-        said.append(f"{best.metric} {wording.number(best.value)}" + " held-out" * best.held_out)
+        said.append(figure(best))
         said += ["emulated"] if best.venue is Venue.EMULATOR else []
     return ", ".join(said + ["faults injected"] * run.injected)
+
+
+def figure(best: Headline) -> str:
+    return f"{best.metric} {wording.number(best.value)}" + " held-out" * best.held_out
 
 
 def age(run: Run, now: datetime) -> str:

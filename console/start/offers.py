@@ -1,6 +1,5 @@
 """What the start screen says of each profile and run, and what it offers to do with them."""
 
-import shlex
 from collections.abc import Sequence
 from datetime import UTC, datetime
 from functools import partial
@@ -10,16 +9,20 @@ from rich.text import Text
 
 from console import summary
 from console.start import listing
-from console.start.choice import Arguments, Choice, Choices, Offer
+from console.start.choice import Choice, Choices, Offer
 from console.start.profiles import Found, find_profiles
 from console.start.runs import Run, Unended, find_runs
 from engine.core.contract import Profile, RunnerKind
+from engine.core.errors import BadInputError
+from engine.core.fold import fold
 from engine.core.verdicts import Status
 from engine.core.wording import command
+from engine.journal.store import EVENTS, read_journal
 from panels import wording
 from panels.drawing import ACCENT, BAD, GOOD, QUIET, STRONG, WARN, Part, elide, line, table
 
 _NAME_CELLS = 26
+_LARGEST_READ_BYTES = 8 << 20
 _BY_HAND = "Nothing here starts hardware. Quit, and type the command at the bench."
 _LOOKS: dict[str, tuple[str, str]] = {
     Status.ACHIEVED: ("✓", GOOD),
@@ -63,7 +66,7 @@ def run_choices(now_s: float) -> Choices:
     for run in runs:
         name = elide(run.folder.removeprefix(f"{listing.RUNS}/"), _NAME_CELLS)
         figures = listing.count(run), (listing.age(run, now), QUIET), listing.headline(run)
-        cells.append([name, _status(run), *figures])
+        cells.append([name, _brief(run), *figures])
     header, *rows = table(cells, "<<>><")
     choices = (
         Choice(
@@ -73,14 +76,11 @@ def run_choices(now_s: float) -> Choices:
             partial(_of_run, run),
             _open(run),
             _resume(run),
+            None if run.status is Unended.DAMAGED else partial(_findings, Path(run.folder)),
         )
         for run, row in zip(runs, rows, strict=True)
     )
     return Choices(tuple(choices), header)
-
-
-def spelt(arguments: Arguments) -> str:
-    return wording.plain(shlex.join(("benchside", *arguments)))
 
 
 def _path(given: str) -> str:
@@ -117,17 +117,27 @@ def _of_profile(found: Found) -> list[Text]:
     lines = [line((profile.name, STRONG), (origin, QUIET), "  ", profile.description)]
     said = summary.contract(profile)
     if profile.task:
-        said.append("Rig: give --rig a rig's file, or so101-emulated or ur5e-emulated to rehearse")
+        said.insert(0, "Rig: give --rig a rig's file, or so101-emulated or ur5e-emulated")
     elif profile.kind is RunnerKind.BENCH:
         said.append("Rig: none; add --rig with a rig's file, so101-emulated or ur5e-emulated")
     elif profile.runner.moves_hardware:
         said.append("Hardware: this graph moves a real machine, with no guard")
-    return lines + _labelled([*said, f"Parameters: {', '.join(profile.params)}"])
+    params: list[list[Part]] = [
+        [name, wording.setting(param.default), (param.domain, QUIET)]
+        for name, param in profile.params.items()
+    ]
+    return [*lines, *_labelled(said), line(), *table(params, "<><")]
 
 
-def _status(run: Run) -> Part:
-    symbol, style = _LOOKS[run.status]
-    return f"{symbol} {listing.status(run)}", style
+def _marked(status: str, said: str) -> Part:
+    symbol, style = _LOOKS[status]
+    return f"{symbol} {said}", style
+
+
+def _brief(run: Run) -> Part:
+    if run.gate and run.status in (Status.WAITING, Unended.RUNNING):
+        return _marked(run.status, f"at {run.gate}")
+    return _marked(run.status, wording.words(run.status))
 
 
 def _open(run: Run) -> Offer | None:
@@ -149,7 +159,7 @@ def _of_run(run: Run) -> list[Text]:
     said = []
     if best := run.headline:
         where = f", {best.venue}" if best.venue else ""
-        said.append(f"Headline: {listing.headline(run)} ({best.experiment_id}{where})")
+        said.append(f"Headline: {listing.figure(best)} ({best.experiment_id}{where})")
     if run.profile and run.started:
         size = (
             "" if run.experiments is None else f", {wording.count(run.experiments, 'experiment')}"
@@ -160,10 +170,22 @@ def _of_run(run: Run) -> list[Text]:
     if run.gate and run.status is not Unended.RUNNING:
         said.append(f"Gate: resume to decide, or {command('approve', Path(run.folder), run.gate)}")
     why = run.reason or (f"process {run.pid}" if run.pid else "")
-    return [line(_status(run), why and f": {why}"), *_labelled(said)]
+    return [line(_marked(run.status, listing.status(run)), why and f": {why}"), *_labelled(said)]
+
+
+def _findings(folder: Path) -> list[Text]:
+    try:
+        if (folder / EVENTS).stat().st_size > _LARGEST_READ_BYTES:
+            return [line(("Its journal is long; replay it for the rest.", QUIET))]
+        state = fold(read_journal(folder).events)
+    except (BadInputError, OSError) as error:
+        return [line((str(error), BAD))]
+    said = [*summary.contract(state.profile), *summary.findings(state, folder)]
+    return _labelled(said + (summary.asked(state.open_gate) if state.open_gate else []))
 
 
 def _labelled(lines: list[str]) -> list[Text]:
-    return [
-        line((f"{label}:", QUIET), rest) for label, _, rest in (s.partition(":") for s in lines)
-    ]
+    texts = [line(said) for said in lines]
+    for text in texts:
+        text.highlight_regex(r"^\S[^:]*:", STRONG)
+    return texts

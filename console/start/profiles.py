@@ -12,6 +12,7 @@ from engine.core.contract import Profile
 from engine.core.errors import BadInputError
 from engine.core.profile import load_profile, read_text
 
+_MAIN = "pick"
 _A_PROFILE_TABLE = re.compile(r"^\s*\[\s*(goal\s*\]|params\.)", re.MULTILINE)
 
 
@@ -29,7 +30,7 @@ def find_profiles() -> list[Found]:
     names = sorted(glob("*.toml")) + sorted(glob("*/*.toml"))  # noqa: PTH207
     local = [path for path in map(Path, names) if _is_profile(path)]
     found = [_load(_given(path), path) for path in local if path.resolve() not in built_in.values()]
-    for name, path in sorted(built_in.items()):
+    for name, path in sorted(built_in.items(), key=lambda item: (item[0] != _MAIN, item[0])):
         given = name if find_profile(name) == path else str(path)  # a path wins over a name
         found.append(_load(given, path, is_built_in=True))
     return found

@@ -1,5 +1,6 @@
 """The dataflow's topics, in as many columns as fit."""
 
+from panels.drawing import QUIET, line
 from panels.live.topic_rows import Steady, summary, topic_table
 from panels.panel import Entry, Panel
 from panels.view import View
@@ -14,11 +15,13 @@ class TopicsPanel(Panel):
         self._steady = Steady()
 
     def source(self, view: View) -> object:
-        return view.live.topics
+        return view.live.topics, view.live.topics_note
 
     def caption(self, view: View) -> str:
-        return summary(view.live.topics) if view.live.topics else ""
+        return summary(view.live.topics) if view.live.topics and not view.live.topics_note else ""
 
     def entries(self, view: View, width: int) -> list[Entry]:
+        if note := view.live.topics_note:
+            return [[line((note, QUIET))]]
         topics = self._steady(view.live.topics)
         return [[text] for text in topic_table(topics, width, self.roomy)] if topics else []

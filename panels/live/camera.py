@@ -47,7 +47,7 @@ class Camera:
         )
 
 
-VIEWS = {"3D": Camera(60, 20), "front": Camera(0, 0), "side": Camera(90, 0), "top": Camera(0, 90)}
+VIEWS = {"3D": Camera(45, 20), "front": Camera(0, 0), "side": Camera(90, 0), "top": Camera(0, 90)}
 
 
 class Lens(NamedTuple):

@@ -1,6 +1,7 @@
 """Arrays of characters and styles, as the lines of a pane."""
 
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,15 +13,44 @@ Ints = NDArray[np.int64]
 Mask = NDArray[np.bool_]
 
 BLANK = ord(" ")
-_DOTS = ((1, 8), (2, 16), (4, 32), (64, 128))
+_BITS = np.array([1, 8, 2, 16, 4, 32, 64, 128])  # braille's, for a cell's dots row by row
+_QUARTERS = (0x03, 0x18, 0x44, 0xA0)
+_SHAPES = {
+    char: sum(bits for at, bits in enumerate(_QUARTERS) if number >> at & 1)
+    for number, char in enumerate(" ▘▝▀▖▌▞▛▗▚▐▜▄▙▟█")
+}
+_EIGHTHS = {"▂": 0xC0, "▆": 0xF6}
+_BLOCKS = np.array(
+    [(ord(char), bits, 0) for char, bits in (_SHAPES | _EIGHTHS).items()]
+    + [(ord(char), 0xFF ^ bits, 1) for char, bits in _EIGHTHS.items()]
+)
+# Of two that are as near, the emptier, which leaves no spikes on an edge.
+_NEAREST = np.argmin(
+    16 * np.bitwise_count(np.arange(256)[:, None] ^ _BLOCKS[:, 1]).astype(int)
+    + np.bitwise_count(_BLOCKS[:, 1]),
+    axis=1,
+)
 
 
-def braille(dots: Mask) -> Ints:
-    """A character for each 4 rows and 2 columns of dots."""
-    bits = np.zeros((len(dots) // 4, dots.shape[1] // 2), np.int64)
-    for (y, x), bit in np.ndenumerate(_DOTS):
-        bits += dots[y::4, x::2] * bit
+def by_cell(dots: NDArray[Any]) -> NDArray[Any]:
+    """From 4 rows and 2 columns of dots for each cell, to 8 layers of cells."""
+    return np.stack([dots[y::4, x::2] for y in range(4) for x in range(2)])
+
+
+def braille(cells: Mask) -> Ints:
+    bits = _packed(cells)
     return np.where(bits, 0x2800 + bits, BLANK)
+
+
+def blocks(cells: Mask) -> tuple[Ints, Mask]:
+    """The block characters most like the dots, and which of them must be shown in reverse."""
+    nearest = _NEAREST[_packed(cells)]
+    return _BLOCKS[nearest, 0], _BLOCKS[nearest, 2] > 0
+
+
+def _packed(cells: Mask) -> Ints:
+    bits: Ints = (cells * _BITS[:, None, None]).sum(axis=0)
+    return bits
 
 
 def strings(codes: Ints) -> list[str]:

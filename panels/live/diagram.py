@@ -32,7 +32,7 @@ class Run(NamedTuple):
 class Box(NamedTuple):
     node: Wiring
     region: Region
-    inputs: tuple[str, ...]  # from its second row down
+    inputs: tuple[str, ...]  # from the top down
 
 
 @dataclass(frozen=True, eq=False)
@@ -91,7 +91,7 @@ def _width(node: Wiring, is_roomy: bool) -> int:
 def _ends(left: Layer, right: Layer, outside: frozenset[str]) -> dict[str, Ends]:
     ends: defaultdict[str, Ends] = defaultdict(Ends)
     for node, top in right.tops.items():
-        for row, source in enumerate(right.inputs[node], top + 1):
+        for row, source in enumerate(right.inputs[node], top + node.first_input):
             if source not in outside:
                 ends[source].right.append(row)
     for topic, row in (right.lanes | right.returns).items():

@@ -75,7 +75,7 @@ def paint(
     read = {source for box in diagram.boxes for source in box.inputs}
     for box in diagram.boxes:
         name, (x, y, width, _) = box.node.id, box.region
-        for row, source in enumerate(box.inputs, y + 1):
+        for row, source in enumerate(box.inputs, y + box.node.first_input):
             sheet.put(x - 1, row, "►", ACCENT if source in lit else "")
             if source in diagram.outside:
                 label = f"{outside_label(source)} ─"

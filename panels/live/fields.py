@@ -20,17 +20,18 @@ class Fields(CursorPane):
 
     _topic: str | None = None
     _sample: Sample | None = None
+    _note = ""
 
     @property
     def reading(self) -> Reading | None:
         readings = self._sample.readings if self._sample else ()
         return readings[min(self.index, len(readings) - 1)] if readings else None
 
-    def show(self, topic: str | None, sample: Sample | None) -> None:
-        if (topic, sample) == (self._topic, self._sample):
+    def show(self, topic: str | None, sample: Sample | None, note: str) -> None:
+        if (topic, sample, note) == (self._topic, self._sample, self._note):
             return
         is_new = topic != self._topic or not (self._sample and self._sample.readings)
-        self._topic, self._sample = topic, sample
+        self._topic, self._sample, self._note = topic, sample, note
         self._list(self.size.width)
         if is_new and sample:
             numbers = (at for at, reading in enumerate(sample.readings) if reading.history)
@@ -41,7 +42,7 @@ class Fields(CursorPane):
         sample = self._sample
         if sample is None:
             self.label(self._topic or "Message")
-            self.say("Waiting for a message." if self._topic else "")
+            self.say(self._note or "Waiting for a message." if self._topic else "")
             return
         self.label(sample.topic, f"first of {count(sample.rows, 'row')}" if sample.rows > 1 else "")
         notes, readings = self._list(width), sample.readings

@@ -23,6 +23,11 @@ class Wiring(NamedTuple):
         }
 
     @property
+    def first_input(self) -> int:
+        """Level with the first output where there is room, so that a chain runs straight."""
+        return min(2, self.height - 1 - len(self.sources))
+
+    @property
     def height(self) -> int:
         return 2 + max(len(self.sources), 1 + self.is_trusted + len(self.outputs))
 
@@ -30,7 +35,7 @@ class Wiring(NamedTuple):
 @dataclass
 class Layer:
     tops: dict[Wiring, int] = field(default_factory=dict)
-    inputs: dict[Wiring, list[str]] = field(default_factory=dict)  # from the box's second row down
+    inputs: dict[Wiring, list[str]] = field(default_factory=dict)  # from the top down
     lanes: dict[str, int] = field(default_factory=dict)  # the rows of topics that pass through
     returns: dict[str, int] = field(default_factory=dict)  # and of those that pass back
 
@@ -75,7 +80,11 @@ def arrange(nodes: Sequence[Wiring]) -> list[Layer]:
             inputs = sorted(
                 node.sources, key=lambda s: arriving.get(s, 1e9 if s in maker else -1e9)
             )
-            fed = [(s, arriving[s] - row) for row, s in enumerate(inputs, 1) if s in arriving]
+            fed = [
+                (s, arriving[s] - row)
+                for row, s in enumerate(inputs, node.first_input)
+                if s in arriving
+            ]
             tops = [top for s, top in fed if s in direct] or [0]
             order = mean([arriving[s] for s, _ in fed] or [0])
             slots.append(_Slot(node, order, median_low(tops), node.height, weight=100))

@@ -1,6 +1,6 @@
 """One node in detail, and all of them in a table."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from engine.core.live import Node, Topic
 from panels.drawing import QUIET, STRONG, Part, elide, line, spread, table
@@ -26,14 +26,7 @@ class NodeDetail(CursorPane):
         return self._topics[self.index] if self._topics else None
 
     def show(self, node: Node | None, nodes: Sequence[Node], topics: dict[str, Topic]) -> None:
-        ports: list[tuple[str, str, str, str]] = []
-        for name in node.outputs if node else ():
-            topic = f"{node.id}/{name}"  # type: ignore[union-attr]
-            readers = [each.id for each in nodes if any(s == topic for _, s in each.inputs)]
-            ports.append((topic, "out", name, f"► {', '.join(readers) or 'no node'}"))
-        for name, source in node.inputs if node else ():
-            label = outside_label(source) if source.startswith("dora/") else source
-            ports.append((source, "in", name, f"◄ {label}"))
+        ports = list(_ports(node, nodes)) if node else []
         rows: list[list[Part]] = [
             [(side, QUIET), short(name), other, *_rates(topics.get(topic))]
             for topic, side, name, other in ports
@@ -91,6 +84,17 @@ class NodeTable(Pane):
             name = short(node.id), STRONG if node.id == self._cursor else ""
             rows.append([name, health(node.health), *_use(node), (node.program, QUIET)])
         self.write(table(rows, "<<>><", fit=(4, width)) if self._listed else [])
+
+
+def _ports(node: Node, nodes: Sequence[Node]) -> Iterator[tuple[str, str, str, str]]:
+    """Each one's topic, side, name and far end."""
+    for name in node.outputs:
+        topic = f"{node.id}/{name}"
+        readers = [each.id for each in nodes if any(source == topic for _, source in each.inputs)]
+        yield topic, "out", name, f"► {', '.join(readers) or 'no node'}"
+    for name, source in node.inputs:
+        label = outside_label(source) if source.startswith("dora/") else source
+        yield source, "in", name, f"◄ {label}"
 
 
 def _rates(topic: Topic | None) -> tuple[Part, Part]:

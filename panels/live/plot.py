@@ -9,7 +9,7 @@ from rich.text import Text
 
 from engine.core.live import Reading
 from panels.drawing import ACCENT, QUIET, WARN, Part, line, sparkline, spread
-from panels.live.cells import braille, strings
+from panels.live.cells import braille, by_cell, strings
 from panels.live.pane import Pane
 from panels.wording import seconds
 
@@ -50,7 +50,7 @@ def plot(history: Sequence[float], span_s: float, width: int, height: int) -> li
             dots[from_y + round(down), from_x + round(across)] = True
         last = x, y
     lines = []
-    for row, drawn in enumerate(strings(braille(dots))):
+    for row, drawn in enumerate(strings(braille(by_cell(dots)))):
         parts: list[Part] = [(f"{labels.get(row, ''):>{margin}} {'│┤'[row in labels]}", QUIET)]
         start = 0
         for column in sorted(column for at, column in signs if at == row):

@@ -1,10 +1,9 @@
 """A scene in cells: furniture as fine lines of dots, and whatever moves as shaded solids."""
 
+from dataclasses import replace
 from functools import cache, lru_cache
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 from rich.cells import cell_len
 from rich.color import Color
 from rich.segment import Segment
@@ -14,7 +13,7 @@ from textual.strip import Strip
 from engine.core.live import Box, Role, Scene
 from panels.drawing import elide
 from panels.live.camera import Camera, Framing, Lens, corners, is_ground
-from panels.live.cells import BLANK, Ints, Mask, braille, strips
+from panels.live.cells import BLANK, Ints, blocks, braille, by_cell, strips
 from panels.live.raster import DARK, LIT, MID, ROLES, Raster
 from panels.wording import plain
 
@@ -25,9 +24,10 @@ INKS = {  # the terminal's colours, from dark to lit
     Role.TARGET: (3, 3, 11),
     Role.OBJECT: (2, 2, 10),
 }
-_CLEAR, _FAINT = 16, 17  # no colour, and the same dimmed
+_CLEAR = 16  # in place of a colour
+_FAINT = 0xFFFF  # the furniture's style. Others are a byte each: reversed, ink, background
+_JOINT = 1.25  # times a link's radius
 _INK_OF = np.array([INKS.get(role, (_CLEAR,) * 3) for role in ROLES])  # type: ignore[arg-type]
-_QUADRANTS = np.array([ord(char) for char in " ▘▝▀▖▌▞▛▗▚▐▜▄▙▟█"])
 _DETAILED_FROM = 26  # rows, from which there is room to shade the furniture and name every object
 
 
@@ -50,7 +50,12 @@ class Painter:
                 moving.add_box(box)
         for capsule in scene.capsules:
             moving.add_capsule(capsule)
-        codes, styles = (_coloured if has_colour else _uncoloured)(moving, lines)
+            if capsule.role is Role.ARM:
+                radius_m = _JOINT * capsule.radius_m
+                moving.add_capsule(replace(capsule, end_m=capsule.start_m, radius_m=radius_m))
+        codes, styles = (_coloured if has_colour else _uncoloured)(moving)
+        is_clear = codes == BLANK
+        codes, styles = np.where(is_clear, lines, codes), np.where(is_clear, _FAINT, styles)
         indent = (width - columns) // 2
         drawn = strips(codes, styles, _style, indent)
         _name(drawn, scene, lens, moving, indent)
@@ -69,7 +74,7 @@ def _is_near(*numbers: float) -> bool:
 
 
 @lru_cache(1)
-def _furniture(fixtures: tuple[Box, ...], lens: Lens) -> tuple[Raster, Mask]:
+def _furniture(fixtures: tuple[Box, ...], lens: Lens) -> tuple[Raster, Ints]:
     raster = Raster(lens)
     for box in sorted(fixtures, key=lambda box: not is_ground(box)):
         raster.add_box(box)
@@ -79,52 +84,41 @@ def _furniture(fixtures: tuple[Box, ...], lens: Lens) -> tuple[Raster, Mask]:
         for start, darkest in ((0, MID), (2, DARK)):
             grain = np.s_[start::4, start::4]
             lines[grain] |= is_raised[grain] & (raster.tone[grain] <= darkest)
-    return raster, lines
+    return raster, braille(by_cell(lines))
 
 
-def _coloured(moving: Raster, lines: Mask) -> tuple[Ints, Ints]:
-    """A cell holds two colours among its four quarters: the nearest one's, and the farthest's."""
-    roles, tones = _quarters(moving.role), _quarters(moving.tone)
-    inks = _INK_OF[roles, tones]
-    order = np.where(roles, _quarters(moving.depth), np.inf).argsort(axis=0, kind="stable")
-    front, *others = np.take_along_axis(inks, order, axis=0)
-    back = np.full_like(front, _CLEAR)
-    for ink in others:
-        back = np.where(ink != front, ink, back)
-    codes = _blocks((inks == front) | ((back == _CLEAR) & (roles > 0)))
+def _coloured(moving: Raster) -> tuple[Ints, Ints]:
+    """A cell has two colours for its eight dots: the nearest one's, and the farthest other's."""
+    roles, tones = by_cell(moving.role), by_cell(moving.tone)
+    inks, depths = _INK_OF[roles, tones], np.where(roles, by_cell(moving.depth), np.inf)
+    front = np.take_along_axis(inks, depths.argmin(axis=0)[None], axis=0)[0]
+    behind = np.where(inks == front, -np.inf, depths).argmax(axis=0)
+    back = np.take_along_axis(inks, behind[None], axis=0)[0]
+    codes, is_reversed = blocks((roles > 0) & ((inks == front) | (back == _CLEAR)))
     # The palette has no third shade of a box's colour, so the other two are mixed.
-    is_mixed = (tones == MID).all(axis=0) & (roles == roles[0]).all(axis=0)
-    is_mixed &= front == _INK_OF[roles[0], DARK]
-    codes = np.where(is_mixed, ord("▓"), codes)
-    back = np.where(is_mixed, _INK_OF[roles[0], LIT], back)
-    is_clear = front == _CLEAR
-    return np.where(is_clear, braille(lines), codes), np.where(is_clear, _FAINT, front) << 8 | back
+    is_mixed = ((tones == MID) & (inks == _INK_OF[roles[0], DARK])).all(axis=0) & (roles[0] > 0)
+    back = np.where(is_mixed, _INK_OF[roles[0], LIT], np.where(back == front, _CLEAR, back))
+    is_hidden = (codes == BLANK) & (back != _CLEAR)  # where too little of the front is left
+    codes = np.where(is_mixed, ord("▒"), np.where(is_hidden, ord("█"), codes))
+    return codes, is_reversed << 16 | np.where(is_hidden, back, front) << 8 | back
 
 
-def _uncoloured(moving: Raster, lines: Mask) -> tuple[Ints, Ints]:
+def _uncoloured(moving: Raster) -> tuple[Ints, Ints]:
     """The arm and the target are solid, and other objects are dense dots."""
-    is_object = moving.role == ROLES.index(Role.OBJECT)
-    is_solid = _quarters((moving.role > 0) & ~is_object)
-    is_shaded = (is_solid & (_quarters(moving.tone) == DARK)).all(axis=0)
-    solids, objects = np.where(is_shaded, ord("▒"), _blocks(is_solid)), braille(is_object)
-    near = np.where(solids != BLANK, solids, objects)
-    is_near = near != BLANK
-    return np.where(is_near, near, braille(lines)), np.where(is_near, _CLEAR, _FAINT) << 8 | _CLEAR
-
-
-def _quarters(dots: NDArray[Any]) -> NDArray[Any]:
-    return np.stack([dots[y::4, x::2] for y in (1, 3) for x in (0, 1)])
-
-
-def _blocks(quarters: Mask) -> Ints:
-    blocks: Ints = _QUADRANTS[quarters[0] + 2 * quarters[1] + 4 * quarters[2] + 8 * quarters[3]]
-    return blocks
+    roles = by_cell(moving.role)
+    is_object = roles == ROLES.index(Role.OBJECT)
+    codes, is_reversed = blocks((roles > 0) & ~is_object)
+    is_shaded = (roles == ROLES.index(Role.ARM)) & (by_cell(moving.tone) == DARK)
+    codes = np.where(is_shaded.all(axis=0), ord("▒"), codes)
+    codes = np.where(codes == BLANK, braille(is_object), codes)
+    return codes, is_reversed << 16 | _CLEAR << 8 | _CLEAR
 
 
 @cache
-def _style(pair: int) -> Style:
-    front, back = (Color.from_ansi(ink) if ink < _CLEAR else None for ink in divmod(pair, 256))
-    return Style(color=front, bgcolor=back, dim=pair >> 8 == _FAINT or None)
+def _style(number: int) -> Style:
+    is_reversed, *inks = number.to_bytes(3)
+    front, back = (Color.from_ansi(ink) if ink < _CLEAR else None for ink in inks)
+    return Style(color=front, bgcolor=back, dim=number == _FAINT, reverse=bool(is_reversed))
 
 
 def _name(drawn: list[Strip], scene: Scene, lens: Lens, moving: Raster, indent: int) -> None:

@@ -3,7 +3,7 @@
 from rich.cells import cell_len
 
 from engine.core.live import Live, Topic
-from panels.drawing import line
+from panels.drawing import QUIET, line
 from panels.live.cursor import NO_MATCH, CursorPane, marked
 from panels.live.page import why_idle
 from panels.live.topic_rows import Steady, summary, topic_table
@@ -20,14 +20,16 @@ class TopicList(CursorPane):
         self._topics: list[Topic] = []
         self._total = self._name_width = 0
         self._why_empty = ""
+        self._is_measured = True
 
     def show(self, live: Live, needle: str) -> None:
-        source = live.topics, live.startup, needle
+        source = live.topics, live.topics_note, live.startup, needle
         if source == self._source:
             return
         self._source, self._total = source, len(live.topics)
         self._topics = [each for each in live.topics if needle.casefold() in each.name.casefold()]
         self._why_empty = NO_MATCH if live.topics else why_idle(live)
+        self._is_measured = not live.topics_note
         names = [topic.name for topic in self._topics]
         if names != self.items:
             self._name_width = max([len("topic"), *(cell_len(plain(name)) for name in names)])
@@ -45,9 +47,13 @@ class TopicList(CursorPane):
         if len(topics) < self._total:
             amount = f"{len(topics):,} of {amount}"
         place = f"rows {rows.start + 1:,}–{rows.stop:,}" if len(rows) < len(topics) else ""
-        self.label(f"{amount}  {place}".rstrip(), summary(topics))
         shown = self._steady(topics[rows.start : rows.stop])
-        header, *lines = topic_table(shown, width - 2, name_width=self._name_width)
+        if self._is_measured:
+            header, *lines = topic_table(shown, width - 2, name_width=self._name_width)
+        else:
+            header, *lines = line(("topic", QUIET)), *(line(topic.name) for topic in shown)
+        caption = summary(topics) if self._is_measured else "not measured"
+        self.label(f"{amount}  {place}".rstrip(), caption)
         body = [
             marked(text, at == self.index, len(text)) for at, text in zip(rows, lines, strict=True)
         ]

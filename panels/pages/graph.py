@@ -46,10 +46,13 @@ class GraphPage(LivePage):
         return Interest(nodes=True)
 
     def show_live(self, live: Live, needle: str = "") -> None:
-        if (source := (live.nodes, live.topics, live.startup, needle)) == self._source:
+        if (
+            source := (live.nodes, live.topics, live.topics_note, live.startup, needle)
+        ) == self._source:
             return
         self._source, self._live = source, live
-        self._topics = {topic.name: topic for topic in self._steady(live.topics)}
+        measured = () if live.topics_note else self._steady(live.topics)
+        self._topics = {topic.name: topic for topic in measured}
         self._graph.show(live, self._topics, needle)
         self._show_node()
 
@@ -59,10 +62,9 @@ class GraphPage(LivePage):
         self._show_node()
 
     def action_follow(self) -> None:
-        if (topic := self._detail.topic) in self._topics:
-            self.post_message(self.Followed("Topics", topic))
-        elif topic:
-            self.app.bell()
+        chosen = self._detail.topic
+        if chosen and any(topic.name == chosen for topic in self._live.topics):
+            self.post_message(self.Followed("Topics", chosen))
 
     def on_cursor_pane_moved(self) -> None:
         self._show_node()

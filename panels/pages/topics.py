@@ -99,7 +99,7 @@ class TopicsPage(LivePage):
     def _show_sample(self) -> None:
         topic = self._list.current
         sample = next((each for each in self._live.samples if each.topic == topic), None)
-        self._fields.show(topic, sample)
+        self._fields.show(topic, sample, self._live.topics_note)
         reading = self._fields.reading
         self.set_class(bool(sample and sample.picture), "-picture")
         self.set_class(not (reading and reading.history), "-no-number")

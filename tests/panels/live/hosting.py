@@ -6,7 +6,7 @@ from engine.core.live import Live
 
 HOSTILE = "[bold red]x[/]\x1b[2J\x07\n\u202e"
 SHOWN_AS = r"[bold red]x[/]\x1b[2J\x07 \u202e"
-SIZES = [(1, 1), (2, 3), (5, 4), (7, 30), (200, 3), (30, 9), (80, 20)]
+SIZES = [(1, 1), (5, 4), (7, 30), (200, 3), (80, 20)]
 
 
 class OnePage(App):

@@ -1,6 +1,20 @@
 """Fixed live data, made with arithmetic that is exact on every machine."""
 
-from engine.core.live import Health, Live, Node, Picture, Reading, Sample, Topic
+from itertools import pairwise
+
+from engine.core.live import (
+    Box,
+    Capsule,
+    Health,
+    Live,
+    Node,
+    Picture,
+    Reading,
+    Role,
+    Sample,
+    Scene,
+    Topic,
+)
 
 TOPICS = (
     Topic("sim/task", 16, 1.5, 9e3, 0.3, 0.4, 0, size_bytes=6000),
@@ -87,4 +101,32 @@ PICK = Live(topics=TOPICS, nodes=NODES, samples=(STATE,))
 CAMERA = Live(
     topics=(Topic("camera/image", 900, 30, 2.8e7, 2.1, 0.02, 0, 30, 921_600, False), *TOPICS[:3]),
     samples=(IMAGE,),
+)
+
+
+def _fixture(name, low, high):
+    centre = tuple((a + b) / 2 for a, b in zip(low, high, strict=True))
+    return Box(Role.FIXTURE, name, centre, tuple(b - a for a, b in zip(low, high, strict=True)))
+
+
+_JOINTS = [(0, 0, 0), (0, 0, 0.33), (0.08, -0.03, 0.64), (0.4, -0.17, 0.5), (0.44, -0.18, 0.37)]
+_JAWS = [(0.44, -0.23, 0.25), (0.44, -0.23, 0.31), (0.44, -0.13, 0.31), (0.44, -0.13, 0.25)]
+SCENE = Scene(
+    (
+        _fixture("table", (-0.3, -0.9, -0.1), (0.9, 0.6, 0)),
+        _fixture("lower level", (0.37, -0.33, 0), (0.54, 0.33, 0.05)),
+        _fixture("upper level", (0.54, -0.33, 0), (0.71, 0.33, 0.2)),
+        _fixture("back", (0.71, -0.33, 0), (0.72, 0.33, 0.34)),
+        _fixture("tray", (0.09, -0.63, 0), (0.31, -0.33, 0.03)),
+        Box(Role.TARGET, "rice", (0.437, -0.185, 0.105), (0.07, 0.045, 0.11)),
+        Box(Role.OBJECT, "tea", (0.592, 0.012, 0.243), (0.05, 0.03, 0.085), (0.98, 0, 0, -0.21)),
+        Box(Role.OBJECT, "soap", (0.444, -0.009, 0.095), (0.06, 0.035, 0.09), (0.99, 0, 0, 0.1)),
+        Box(Role.OBJECT, "salt", (0.594, 0.163, 0.25), (0.055, 0.04, 0.1)),
+        Box(Role.OBJECT, "oats", (0.436, 0.165, 0.103), (0.065, 0.038, 0.105)),
+    ),
+    (
+        *(Capsule(Role.ARM, *ends, 0.045) for ends in pairwise(_JOINTS)),
+        *(Capsule(Role.GRIPPER, *ends, 0.009) for ends in pairwise(_JAWS)),
+    ),
+    "simulated · episode 12 of 128 · pick the rice · 1.2 s",
 )

@@ -147,3 +147,15 @@ def test_frames_and_bytes_are_bounded(frame_bytes):
         pace.spend(frame_bytes, now)
         now, frames = pace.ready_at, frames + 1
     assert frames - 1 == pytest.approx(min(100 / FRAME_S, 100 * BYTES_PER_S / frame_bytes), abs=1)
+
+
+def test_topics_that_are_not_measured_show_no_figures():
+    app = OnePage(TopicsPage, Live(topics=lives.TOPICS, topics_note="Nobody looked."))
+
+    async def script(_):
+        return text(app)
+
+    shown = drive(app, script)
+    assert "sim/state" in shown
+    assert "Nobody looked." in shown
+    assert "Hz" not in shown

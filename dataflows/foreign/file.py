@@ -10,11 +10,15 @@ from pathlib import Path
 from typing import Any
 
 from dataflows.foreign.descriptor import expand, yaml_files
+from engine.core.live import Node
 from engine.core.model import Value
 from engine.core.problems import Place, refusal, suggest
 
 TAP = "benchside-tap"
 """The id of the node that is added to the graph."""
+
+WATCHER = "benchside-watcher"
+"""The id of the one that is added too, in a run that someone is looking at."""
 
 MOST_NODES = 256
 
@@ -52,15 +56,26 @@ class ForeignNode:
 
     @property
     def topics(self) -> list[str]:
-        named = [(f"{self.id}/{op['id']}", op) for op in self.keys.get("operators") or ()]
-        parts = named or [(self.id, part) for part in self.parts]
-        return [f"{name}/{output}" for name, part in parts for output in part["outputs"]]
+        return [f"{self.id}/{output}" for output in self.wiring.outputs]
 
     @property
     def sources(self) -> list[str]:
         """The topics, timers and logs that it listens to."""
-        given = (source for part in self.parts for source in part["inputs"].values())
-        return [source if isinstance(source, str) else source["source"] for source in given]
+        return [source for _, source in self.wiring.inputs]
+
+    @property
+    def wiring(self) -> Node:
+        """Where it has several operators, their inputs and outputs are named `operator/name`."""
+        named = [(f"{op['id']}/", op) for op in self.keys.get("operators") or ()]
+        parts = named or [("", part) for part in self.parts]
+        inputs = tuple(
+            (prefix + name, source if isinstance(source, str) else source["source"])
+            for prefix, part in parts
+            for name, source in part["inputs"].items()
+        )
+        outputs = tuple(prefix + name for prefix, part in parts for name in part["outputs"])
+        program = self.path or ", ".join(map(operator_source, self.operators))
+        return Node(self.id, program, inputs, outputs)
 
     @property
     def build(self) -> str:
@@ -107,6 +122,10 @@ class ForeignGraph:
         return [topic for node in self.nodes.values() for topic in node.topics]
 
     @property
+    def wiring(self) -> tuple[Node, ...]:
+        return tuple(node.wiring for node in self.nodes.values())
+
+    @property
     def has_timer(self) -> bool:
         return any(s.startswith("dora/timer/") for n in self.nodes.values() for s in n.sources)
 
@@ -146,7 +165,7 @@ def read_graph(path: Path, environ: Mapping[str, str] = os.environ) -> ForeignGr
         raise refusal(path, {("nodes",): f"has {len(keys['nodes'])}; list 1 to {MOST_NODES}"})
     nodes: dict[str, ForeignNode] = {}
     for given in keys["nodes"]:
-        if given["id"] in (*nodes, TAP):
+        if given["id"] in (*nodes, TAP, WATCHER):
             raise refusal(path, {("nodes", given["id"]): "this id is taken; choose another"})
         deploy = given.get("deploy") or keys.get("deploy") or {}
         env = (keys.get("env") or {}) | (given.get("env") or {})

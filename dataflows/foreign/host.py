@@ -17,10 +17,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from dataflows.foreign.file import TAP, read_graph
+from dataflows.foreign.file import TAP, WATCHER, read_graph
 from dataflows.foreign.output import logged
 from dataflows.foreign.plan import REPORT, Plan, Report
 from dataflows.foreign.progress import Progress, failed
+from dataflows.foreign.roster import DORA_FOLDER, WATCH_VARIABLE, Roster
 from dataflows.foreign.servers import Servers
 from dataflows.foreign.settings import Way
 from dataflows.foreign.wiring import cue, node_orders, wired_copy
@@ -52,6 +53,8 @@ class Host:
         self._deadline_s = time.monotonic() + plan.limit_s
         graph = read_graph(plan.graph)
         self._plan, self._interrupted = plan, interrupted
+        self._folder = folder
+        self._is_watched = bool(os.environ.pop(WATCH_VARIABLE, "") and graph.topics)
         self._progress = Progress(graph, plan)
         self._orders = node_orders(graph, plan, os.environ)
         self._peers: dict[socket.socket, Peer] = {}
@@ -59,10 +62,15 @@ class Host:
         self._listener = socket.socket(socket.AF_UNIX)
         self._listener.bind(SOCKET)
         self._listener.listen(len(self._orders) + 1)
-        self._servers = Servers(folder, wired_copy(graph, plan), os.environ)
+        self._servers = Servers(folder, wired_copy(graph, plan, self._is_watched), os.environ)
+        self._write_roster()
 
     def close(self) -> None:
         self._servers.close()
+        for peer in self._peers.values():
+            if peer.node == WATCHER:
+                with suppress(ProcessLookupError):
+                    os.killpg(peer.group, signal.SIGKILL)
 
     def run(self) -> Report:
         self._play()
@@ -99,7 +107,16 @@ class Host:
                 released = True
 
     def _running(self) -> list[Peer]:
-        return [peer for peer in self._peers.values() if peer.node not in (None, TAP)]
+        return [peer for peer in self._peers.values() if peer.node not in (None, TAP, WATCHER)]
+
+    def _write_roster(self) -> None:
+        roster = Roster(
+            has_started=self._progress.started_s is not None,
+            is_watched=self._is_watched,
+            groups={str(peer.node): peer.group for peer in self._running()},
+            statuses=self._progress.statuses,
+        )
+        roster.write(self._folder)
 
     def _stop_nodes(self, at_once: bool) -> None:
         self._orders = {}  # so that nothing restarts
@@ -141,6 +158,7 @@ class Host:
                 if peer.node:  # nothing else silences a wrapper
                     self._progress.exited(peer.node, -signal.SIGKILL, unseen=True)
                 self._peers.pop(ready).socket.close()
+                self._write_roster()
         sys.stdout.flush()
 
     def _take(self, peer: Peer, message: dict[str, Any]) -> None:
@@ -149,6 +167,9 @@ class Host:
                 if node in self._orders:
                     peer.node, peer.group = node, group
                 peer.send(self._orders.get(node))
+                self._write_roster()
+            case {"stdout": _} if peer.node == WATCHER:  # it could be taken for the metrics
+                pass
             case {"stdout": text}:
                 if (said := logged(text)) is None:
                     sys.stdout.write(text)
@@ -164,6 +185,7 @@ class Host:
                 self._tap = peer
             case {"started": _}:
                 self._progress.started_s = time.monotonic()
+                self._write_roster()
             case {"heard": _}:
                 self._progress.heard = True
             case {"reading": reading}:
@@ -175,7 +197,7 @@ def main(plan: Plan) -> None:
     for number in STOP_SIGNALS:
         signal.signal(number, lambda received, _: signals.append(received))
     # Within the run's folder, so that not even SIGKILL leaves anything elsewhere.
-    (folder := plan.folder / "dora").mkdir(mode=0o700)
+    (folder := plan.folder / DORA_FOLDER).mkdir(mode=0o700)
     os.chdir(folder)
     try:
         with closing(Host(plan, folder, lambda: bool(signals))) as host:

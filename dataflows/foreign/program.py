@@ -11,8 +11,10 @@ from pathlib import Path
 
 from dataflows.foreign import keys
 from dataflows.foreign.file import ForeignNode, read_graph
+from dataflows.foreign.monitor import GraphMonitor
 from dataflows.foreign.output import own_words
 from dataflows.foreign.plan import REPORT, Crash, Plan, Report
+from dataflows.foreign.roster import WATCH_VARIABLE
 from dataflows.foreign.wiring import conda_env
 from dataflows.graph.bench import find_graph
 from dataflows.graph.file import is_foreign
@@ -54,6 +56,7 @@ class GraphProgram:
             raise refusal(profile_path, problems)
         self._python = self._find("python3") or self._find("python") or "python3"
         self._files = self._graph.files.union(*map(self._files_of, self._graph.nodes.values()))
+        self.monitor = GraphMonitor(self._graph, lambda run: not self._is_command(run))
 
     def hash_sources(self) -> dict[str, str]:
         files = self._files if self._spec.sources is None else self._graph.files
@@ -111,6 +114,7 @@ class GraphProgram:
         )
         argv = (*ISOLATED_PYTHON, "-m", "dataflows.foreign.host", *plan.words())
         env = environment(self._environ, spec, run)
+        env[WATCH_VARIABLE] = "1" if self.monitor.is_watched(run) else ""
         return Launch(argv, self._graph.path.parent, env, _NOTICE_S)
 
     def conclude(self, run: Run, ending: Ending) -> dict[str, float] | Fault | Again:

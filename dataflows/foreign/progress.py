@@ -3,7 +3,7 @@
 from collections import Counter
 from dataclasses import dataclass, field
 
-from dataflows.foreign.file import TAP, ForeignGraph, publisher
+from dataflows.foreign.file import TAP, WATCHER, ForeignGraph, publisher
 from dataflows.foreign.plan import Crash, Plan, Report
 from engine.core.observation import Fault, FaultKind
 
@@ -20,6 +20,7 @@ class Progress:
     reading: dict[str, str] | None = None
     crashes: list[Crash] = field(default_factory=list)
     exits: Counter[str] = field(default_factory=Counter)
+    statuses: dict[str, int] = field(default_factory=dict)  # one that was forced counts as 0
     stderr: dict[str, str] = field(default_factory=dict)
     _early: list[str] = field(default_factory=list)
 
@@ -27,7 +28,10 @@ class Progress:
         self.stderr[node] = (self.stderr.get(node, "") + text)[-_KEPT_STDERR:]
 
     def exited(self, node: str, status: int, unseen: bool = False) -> None:
+        if node == WATCHER and (self.started_s is not None or not status):
+            return  # the run does not need it
         self.exits[node] += 1
+        self.statuses[node] = 0 if self.signalled else status
         if status and not self.signalled:
             stderr = self.stderr.get(node, "")
             self.crashes.append(Crash(node=node, status=status, stderr=stderr, unseen=unseen))
@@ -90,11 +94,11 @@ class Progress:
 
     def _innocence(self, crash: Crash) -> int:
         """A node that lost its input or its graph may be quicker to exit than the cause of that."""
-        if crash.node not in (*self.graph.nodes, TAP):  # dora itself
+        if crash.node not in (*self.graph.nodes, TAP, WATCHER):  # dora itself
             return -1
         # If one node fails to join, dora kills the others, or fails them inside Node().
         is_swept = crash.unseen and self.started_s is None
-        if crash.node == TAP or is_swept or "exited before" in crash.stderr:
+        if crash.node in (TAP, WATCHER) or is_swept or "exited before" in crash.stderr:
             return 2
         causes = self.graph.upstream(crash.node) & {other.node for other in self.crashes}
         return int(any(crash.node not in self.graph.upstream(cause) for cause in causes))

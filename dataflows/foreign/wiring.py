@@ -7,7 +7,14 @@ from collections.abc import Mapping
 from typing import Any
 
 from dataflows.foreign import wrapper
-from dataflows.foreign.file import TAP, ForeignGraph, ForeignNode, operator_source, operators_of
+from dataflows.foreign.file import (
+    TAP,
+    WATCHER,
+    ForeignGraph,
+    ForeignNode,
+    operator_source,
+    operators_of,
+)
 from dataflows.foreign.plan import Plan
 from dataflows.foreign.settings import Way, with_option
 from dataflows.graph.file import env_text
@@ -18,10 +25,11 @@ WRAPPER = (sys.executable, "-I", "-S", wrapper.__file__)
 
 # `env` goes to the wrappers over a socket instead, because it may hold secrets.
 _DROPPED = ("env", "build", "deploy", "shared_memory_pool_size")
+_LOSSY = {"queue_size": 100, "queue_policy": "drop_oldest"}  # so that no sender ever waits
 _NETWORK_SETTINGS = ("DORA_ZENOH_", "ZENOH_")
 
 
-def wired_copy(graph: ForeignGraph, plan: Plan) -> dict[str, Any]:
+def wired_copy(graph: ForeignGraph, plan: Plan, is_watched: bool) -> dict[str, Any]:
     # An input that never closes, so that dora leaves it to the host to end the tap.
     inputs: dict[str, Any] = {"hold": f"{TAP}/hold"}
     if plan.metrics_topic:
@@ -29,7 +37,11 @@ def wired_copy(graph: ForeignGraph, plan: Plan) -> dict[str, Any]:
     if cue(plan) == "until":
         inputs["until"] = {"source": plan.until_topic, **LOSSLESS}
     tap = {"id": TAP, "inputs": inputs, "outputs": ["hold"], **_wrapped(TAP, is_operator=False)}
-    return _without(graph.keys) | {"nodes": [*map(_wired, graph.nodes.values()), tap]}
+    nodes = [*map(_wired, graph.nodes.values()), tap]
+    if is_watched:
+        heard = {f"topic{n}": {"source": topic, **_LOSSY} for n, topic in enumerate(graph.topics)}
+        nodes.append({"id": WATCHER, "inputs": heard, **_wrapped(WATCHER, is_operator=False)})
+    return _without(graph.keys) | {"nodes": nodes}
 
 
 def cue(plan: Plan) -> str | None:
@@ -61,8 +73,11 @@ def _wired(node: ForeignNode) -> dict[str, Any]:
 def node_orders(graph: ForeignGraph, plan: Plan, environ: Mapping[str, str]) -> dict[str, Any]:
     """For each wrapper, by node."""
     base = private_environment(environ)
-    tap = (*ISOLATED_PYTHON, "-m", "dataflows.foreign.tap")
-    orders: dict[str, Any] = {TAP: {"argv": tap, "cwd": ".", "env": base | LEAN_NODE}}
+    own = {TAP: ("dataflows.foreign.tap",), WATCHER: ("dataflows.foreign.watcher", *graph.topics)}
+    orders: dict[str, Any] = {
+        name: {"argv": (*ISOLATED_PYTHON, "-m", *words), "cwd": ".", "env": base | LEAN_NODE}
+        for name, words in own.items()
+    }
     logs_read = any(s.startswith("dora/logs") for n in graph.nodes.values() for s in n.sources)
     for node in graph.nodes.values():
         env = {

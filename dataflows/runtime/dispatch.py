@@ -25,7 +25,8 @@ from engine.core.observation import ClampSummary, Fault, FaultKind
 from engine.core.runner import Job
 from engine.guard.tally import merge_summaries
 
-_STALL_S = 1.0  # the least that is worth a word, as reports come five times a second
+_STALL_SHARE = 0.25  # of the silence that is a hang
+_STALL_S = 1.0  # at least, as reports come only five times a second
 _GRACE_S = 1.0  # for a cancelled job's arms to come to rest, or a failed job's traces to be saved
 
 
@@ -93,7 +94,8 @@ class Dispatch:
 
     def stalls(self) -> list[Stall]:
         """What will be a hang if it goes on. Any thread may ask."""
-        return self._stalls(max(_STALL_S, self._bench.settings.simulator.silence_s / 4))
+        silence_s = self._bench.settings.simulator.silence_s
+        return self._stalls(max(_STALL_S, _STALL_SHARE * silence_s))
 
     def _run(
         self, stops: int, is_cancelled: Callable[[], bool], errand: Errand | None

@@ -37,6 +37,7 @@ class Onlooker:
             self.interest = interest
             if self._instance:
                 self._instance.switches.want_scene(interest.scene)
+                self._instance.lanes[0].window.keep_only(interest.topics)  # or they would go stale
 
     def live(self, nodes: Sequence[Node], is_up: bool) -> Live:
         interest, lanes = self.interest, self._instance.lanes if self._instance else []

@@ -85,8 +85,10 @@ class WarmGraph:
         """The start-up, topics, nodes, samples and scene."""
         step, started_s = self._starting, self._started_s or 0.0
         live = self.onlooker.live(self._nodes(step), is_up=bool(self.instance and not step))
+        if step is None:
+            return live
         elapsed_s = (time.monotonic() - started_s) // 1
-        return replace(live, startup=step and Startup(step.step, step.fraction, elapsed_s))
+        return replace(live, startup=Startup(step.step, step.fraction, elapsed_s))
 
     def _nodes(self, step: Starting | None) -> tuple[Node, ...]:
         nodes, dispatch, idle_crash = self.onlooker.wiring, self._dispatch, self._idle_crash

@@ -25,9 +25,13 @@ class Window:
         found = self._samples
         return tuple(found[topic][0] for topic in sorted(topics) if topic in found)
 
+    def keep_only(self, topics: Collection[str]) -> None:
+        self._samples = {topic: known for topic, known in self._samples.items() if topic in topics}
+
     def ask(self, topics: Collection[str]) -> bool:
         """Whether it answered. A node that is starting, hung or gone leaves all as it was."""
-        kept = {topic: known for topic, known in self._samples.items() if topic in topics}
+        self.keep_only(topics)
+        kept = dict(self._samples)
         ask = Ask(topics={topic: kept[topic][1] if topic in kept else 0 for topic in topics})
         with suppress(OSError, EOFError):
             link = Link.connect(self._path, PATIENCE_S)

@@ -35,6 +35,20 @@ def plan_run(job: Job, folder: Path, index: int) -> Run:
 def attempt(
     program: Program, spec: RunnerSpec, run: Run, slot: Slot, scratch: Path | None
 ) -> Outcome:
+    if not (monitor := program.monitor):
+        return _attempt(program, spec, run, slot, scratch)
+    outcome = Outcome(None)
+    monitor.begin(run)
+    try:
+        outcome = _attempt(program, spec, run, slot, scratch)
+    finally:
+        monitor.end(run, outcome.result if isinstance(outcome.result, Fault) else None)
+    return outcome
+
+
+def _attempt(
+    program: Program, spec: RunnerSpec, run: Run, slot: Slot, scratch: Path | None
+) -> Outcome:
     stdout, stderr = run.folder / STDOUT, run.folder / STDERR
 
     def ask(question: Launch) -> str:

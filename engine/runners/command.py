@@ -30,6 +30,8 @@ _WIDE = {"COLUMNS": "400", "TERMINAL_WIDTH": "400"}  # typer cuts long names sho
 
 
 class Command:
+    monitor = None  # it has no nodes or topics
+
     def __init__(
         self, profile: Profile, profile_path: Path, *, environ: Mapping[str, str], built_in: bool
     ) -> None:

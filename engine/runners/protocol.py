@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Protocol
 
+from engine.core.live import Interest, Live
 from engine.core.observation import Fault
 from engine.core.runner import Job
 
@@ -48,7 +49,23 @@ class Again:
     why: str
 
 
+class Monitor(Protocol):
+    """Sees into the runs of a program that has nodes and topics. Any thread may call it."""
+
+    def look(self, interest: Interest) -> None: ...
+
+    def begin(self, run: Run) -> None: ...
+
+    def end(self, run: Run, fault: Fault | None) -> None: ...
+
+    def live(self) -> Live:
+        """The nodes, topics and samples."""
+
+
 class Program(Protocol):
+    @property
+    def monitor(self) -> Monitor | None: ...
+
     def hash_sources(self) -> dict[str, str]:
         """The SHA-256 of each file to freeze, as it is now."""
 

@@ -6,7 +6,7 @@ import time
 from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from engine.core.contract import Profile
@@ -64,7 +64,7 @@ class ProgramRunner:
 
     def __init__(self, profile: Profile, program: Program) -> None:
         self._spec = profile.runner
-        self._program = program
+        self._program, self._monitor = program, program.monitor
         self.sources: Mapping[str, str] = program.hash_sources()
         self._changed = threading.Condition()
         self._free = [Slot() for _ in range(self._spec.parallel)]
@@ -139,7 +139,8 @@ class ProgramRunner:
         """A program holds no lease."""
 
     def look(self, interest: Interest) -> None:
-        self._interest = interest
+        if self._monitor:
+            self._monitor.look(interest)
 
     def live(self) -> Live:
         with self._changed:
@@ -152,7 +153,8 @@ class ProgramRunner:
             motion = Motion.BRAKING if is_running else Motion.HALTED
         else:
             motion = Motion.MOVING if is_running else Motion.IDLE
-        return Live(
+        return replace(
+            self._monitor.live() if self._monitor else Live(),
             motion=motion,
             episodes_done=done,
             episodes_total=total,

@@ -13,6 +13,7 @@ import tomli_w
 import yaml
 
 import profiles
+from engine.core.live import Role
 
 PICK = Path(profiles.__file__).parent / "pick"
 
@@ -60,6 +61,20 @@ def copy_pick(folder, profile=lambda table: None, graph=lambda nodes: None):
     (folder / "profile.toml").write_text(tomli_w.dumps(table))
     (folder / "pick.yml").write_text(yaml.safe_dump({"nodes": list(nodes.values())}))
     return folder / "profile.toml"
+
+
+def assert_shows_a_pick(scene):
+    """The target, and no other carton, stands on the tray's floor."""
+    floor = next(box for box in scene.boxes if box.name == "tray floor")
+    cartons = [box for box in scene.boxes if box.role is not Role.FIXTURE]
+    (picked,) = (
+        box
+        for box in cartons
+        if all(abs(box.centre_m[i] - floor.centre_m[i]) < floor.size_m[i] / 2 for i in (0, 1))
+    )
+    assert (len(cartons), picked.role) == (5, Role.TARGET)
+    assert f"pick the {picked.name} · success" in scene.caption
+    assert {capsule.role for capsule in scene.capsules} == {Role.ARM, Role.GRIPPER}
 
 
 def until(condition, timeout_s=PATIENCE_S):

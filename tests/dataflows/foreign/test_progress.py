@@ -1,6 +1,6 @@
 from pathlib import Path
 
-from dataflows.foreign.file import read_graph
+from dataflows.foreign.file import WATCHER, read_graph
 from dataflows.foreign.plan import Plan
 from dataflows.foreign.progress import Progress
 from engine.core.observation import FaultKind
@@ -50,3 +50,9 @@ def test_metrics_do_not_count_if_the_message_that_ends_the_run_never_came(lab):
     progress.exited("source", 0)
     assert progress.is_over(1)
     assert progress.report().fault.kind is FaultKind.MISSING_METRICS
+
+
+def test_the_watcher_may_die_without_ending_the_run(lab):
+    progress = started(lab)
+    progress.exited(WATCHER, -9, unseen=True)
+    assert not progress.is_over(1.0)

@@ -9,8 +9,12 @@ from pathlib import Path
 import psutil
 import pytest
 
+from dataflows.foreign.roster import WATCH_VARIABLE
+from engine.core.live import Health, Interest
 from engine.core.observation import FaultKind
+from engine.runners.attempt import plan_run
 from tests.dataflows.foreign.lab import GAIN, SCORER, TICKING
+from tests.support.pick import until as await_true
 
 SOURCE = {"id": "source", "path": "source.py", "outputs": ["x"]}
 LISTENING = SCORER | {"inputs": {"x": "source/x"}}
@@ -154,8 +158,12 @@ def test_the_node_that_crashed_is_named_and_a_partial_result_does_not_count(lab,
         """,
     )
     lab.graph(SOURCE | {"build": "pip install it"}, LISTENING)
-    observation = lab.run()
+    with lab.runner() as runner:
+        observation = runner.run(lab.job())
+        shown = {node.id: (node.health, node.detail) for node in runner.live().nodes}
     assert (observation.fault.kind, observation.fault.node) == (kind, "source")
+    assert shown["source"] == (Health.FAILED, observation.fault.detail)
+    assert shown["scorer"][0] is Health.EXITED
     assert words in observation.fault.detail
     assert not observation.values
 
@@ -196,7 +204,10 @@ def test_a_stop_reaches_the_nodes_of_a_graph_that_stays_on_this_machine(lab):
         running = threads.submit(runner.run, lab.job())
         try:
             await_file(lab.artifact("moving"), running)
+            await_true(lambda: runner.live().nodes[0].health is Health.RUNNING, 30)
+            assert "begin while you look" in runner.live().topics_note
             tree = psutil.Process().children(recursive=True)
+            assert not any("dataflows.foreign.watcher" in process.cmdline() for process in tree)
             sockets = [s for process in tree for s in process.net_connections()]
             maps = "".join(Path(f"/proc/{process.pid}/maps").read_text() for process in tree)
         finally:
@@ -208,6 +219,51 @@ def test_a_stop_reaches_the_nodes_of_a_graph_that_stays_on_this_machine(lab):
     assert lab.artifact("parked").exists()
     assert not any(process.is_running() for process in tree)
     assert lab.files() == before
+
+
+def test_a_watched_run_shows_its_topics_and_a_frozen_watcher_holds_up_nothing(lab):
+    lab.script(
+        "scorer.py",
+        """
+        for event in (node := Node()):
+            if (OUT / "flood").exists():
+                break
+            node.send_output("score", pa.array([{"score": 0.5}]))
+        for count in range(3000):
+            node.send_output("score", pa.array([{"score": count, "padding": "x" * 10_000}]))
+        """,
+    )
+    lab.graph(TICKING)
+    with lab.runner() as runner, ThreadPoolExecutor() as threads:
+        runner.look(Interest(nodes=True, topics=frozenset({"scorer/score"})))
+        running = threads.submit(runner.run, lab.job())
+        try:
+            live = await_true(
+                lambda: (v := runner.live()).samples and v.nodes[0].memory_mb and v, 50
+            )
+            tree = psutil.Process().children(recursive=True)
+            next(p for p in tree if "dataflows.foreign.watcher" in p.cmdline()).suspend()
+        finally:
+            lab.artifact("flood").touch()
+        assert (running.result().fault, running.result().values) == (None, {"score": 2999})
+        assert [node.health for node in runner.live().nodes] == [Health.EXITED]
+    (topic,), (sample,), (node,) = live.topics, live.samples, live.nodes
+    assert (topic.name, topic.declared_hz, topic.messages > 0) == ("scorer/score", 50, True)
+    assert [(reading.name, reading.text) for reading in sample.readings] == [("score", "0.5")]
+    assert (node.inputs, live.topics_note) == ((("tick", "dora/timer/millis/20"),), "")
+    assert not any(process.is_running() for process in tree)
+
+
+def test_no_run_is_watched_in_verification(lab):
+    program = lab.program()
+    program.monitor.look(Interest(nodes=True))
+    launches = []
+    for candidate in (None, lab.root):
+        program.monitor.begin(run := plan_run(lab.job(candidate), lab.run_folder, 0))
+        launches.append(program.launch(run))
+        program.monitor.end(run, None)
+    assert [bool(launch.env[WATCH_VARIABLE]) for launch in launches] == [True, False]
+    assert launches[0].argv == launches[1].argv
 
 
 @pytest.mark.parametrize("victim", ["daemon", "dataflows.foreign.host"])

@@ -6,9 +6,11 @@ import mujoco
 import numpy as np
 import pytest
 
+from dataflows.robots.figure import figure_of
 from dataflows.robots.registry import ARMS, arm_from_urdf, arm_named
 from dataflows.robots.so101 import so101, urdf_path
 from engine.core.errors import BadInputError, BlockedError
+from engine.core.live import Role
 
 TOOLS = {"panda": ("hand", 0.1034), "so101": ("tool", 0), "ur5e": ("hand", 0.15)}
 URDF = """<robot name="mine">
@@ -118,3 +120,16 @@ def test_describing_an_arm_loads_nothing_heavy():
     code += "for name in r.ARMS: r.arm_named(name)\nprint(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
     assert not {"mujoco", "genesis", "scipy", "pyarrow"} & set(loaded)
+
+
+@pytest.mark.parametrize("name", ARMS)
+def test_the_figure_is_one_piece_whose_fingers_meet_at_the_tool_and_part_by_the_opening(name):
+    arm = arm_named(name)
+    tool_m = arm.chain.pose_and_jacobian(np.array([arm.home_rad]))[0][0, :3, 3]
+    shut, opened = (figure_of(arm, arm.home_rad, opening_m) for opening_m in (0, 0.04))
+    links = [capsule for capsule in shut if capsule.role is Role.ARM]
+    assert [link.start_m for link in links] == [(0, 0, 0), *(link.end_m for link in links[:-1])]
+    tips, parted = (np.array([c.end_m for c in figure[-2:]]) for figure in (shut, opened))
+    assert tips.mean(axis=0) == pytest.approx(tool_m, abs=0.002)
+    gaps_m = [np.linalg.norm(left - right) for left, right in (tips, parted)]
+    assert gaps_m[1] - gaps_m[0] == pytest.approx(0.04, abs=0.003)

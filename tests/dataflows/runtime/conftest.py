@@ -7,6 +7,7 @@ import pyarrow as pa
 import pytest
 
 from dataflows.runtime.runner import DataflowRunner
+from engine.core.live import Interest
 from engine.core.profile import load_profile
 from engine.core.runner import Job
 from tests.support.pick import WORKING, copy_pick
@@ -78,6 +79,7 @@ def shared_runner(tmp_path_factory):
 def runner(shared_runner):
     """Real dora and Genesis, kept warm from test to test unless one of them breaks it."""
     shared_runner.present = True
+    shared_runner.look(Interest())
     shared_runner.reset()
     shared_runner.start()
     return shared_runner

@@ -5,9 +5,10 @@ import threading
 import pytest
 
 from dataflows.runtime.runner import DataflowRunner
+from engine.core.live import Interest
 from engine.core.profile import load_profile
 from engine.core.runner import Job
-from tests.support.pick import WORKING_ON, copy_pick
+from tests.support.pick import WORKING_ON, assert_shows_a_pick, copy_pick
 
 
 @pytest.mark.parametrize("arm", WORKING_ON)
@@ -23,8 +24,10 @@ def test_the_same_graph_picks_with_another_arm(arm, tmp_path):
     threading.Thread(target=attend, daemon=True).start()
     try:
         runner.start()
+        runner.look(Interest(scene=True))
         seen = runner.run(Job(WORKING_ON[arm], tuple(range(6)), None))
     finally:
         done.set()
         runner.close()
     assert (seen.successes, seen.fault, seen.clamps) == (6, None, ())
+    assert_shows_a_pick(runner.live().scene)

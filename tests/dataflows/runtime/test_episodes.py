@@ -16,8 +16,8 @@ import pytest
 
 from dataflows.graph.topics import decode
 from dataflows.robots.registry import arm_named
-from engine.core.live import Motion
-from tests.support.pick import processes_under, running, until
+from engine.core.live import Health, Interest, Motion
+from tests.support.pick import assert_shows_a_pick, processes_under, running, until
 
 PANDA = arm_named("panda")
 
@@ -33,6 +33,8 @@ def trace(folder, topic):
 
 def test_a_sound_configuration_stands_the_cartons_in_the_tray_with_no_clamp(runner):
     seen = runner.pick(range(100))
+    runner.look(Interest(scene=True))
+    assert_shows_a_pick(runner.live().scene)
     assert (seen.episodes, seen.successes, seen.fault, seen.clamps) == (100, 100, None, ())
     assert 4.5 < seen.metrics["cycle_time_s"].value < 6.5
     assert seen.sim_seconds == pytest.approx(100 * seen.metrics["cycle_time_s"].value)
@@ -124,7 +126,9 @@ def test_a_stop_brakes_at_once_and_latches_until_it_is_released(runner, tmp_path
     assert seen.halted
     assert seen.successes + seen.failures["halted"] == seen.episodes == 6400
     assert not decode(trace(tmp_path, "sim.state")["rows"][-1].values)["active"].any()
+    runner.look(Interest(scene=True))
     live = runner.live()
+    assert "of 6400" in live.scene.caption
     assert (live.motion, live.interlocks[0].healthy) == (Motion.HALTED, False)
     assert runner.pick().sim_seconds == 0
     runner.reset()
@@ -146,7 +150,10 @@ def test_without_a_lease_nothing_moves_and_no_node_is_blamed(runner):
     with ThreadPoolExecutor() as pool:
         job = pool.submit(runner.pick)
         until(lambda: runner.live().motion is Motion.HELD, 5)
+        runner.look(Interest(scene=True))
         time.sleep(4.5)  # longer than a node may be silent
+        assert runner.live().scene.caption.endswith("0.0 s")
+        assert {node.health for node in runner.live().nodes} == {Health.WAITING}
         assert (runner.live().motion, runner.live().episodes_done) == (Motion.HELD, 0)
         runner.present = True
         seen = job.result(20)

@@ -10,6 +10,7 @@ from dataflows.runtime.dispatch import silent_node
 from dataflows.runtime.messages import TopicCount
 from dataflows.runtime.runner import DataflowRunner
 from engine.core.errors import BlockedError
+from engine.core.live import Health
 from engine.core.profile import load_profile
 from tests.support.pick import PICK, copy_pick, processes_under, running, until
 
@@ -18,15 +19,20 @@ def assert_counted_and_cleaned(runner, seen, kind, node, episodes):
     assert (seen.fault.kind, seen.fault.node, seen.halted) == (kind, node, False)
     assert seen.successes + seen.failures[kind] == seen.episodes == episodes
     assert seen.metrics["success_rate"].value == seen.successes / episodes
+    failed = {n.id: n.detail for n in runner.live().nodes if n.health is Health.FAILED}
+    assert set(failed.values()) == {seen.fault.detail}
+    assert list(failed) == [node] or node.startswith("dora ")
     assert (processes_under(runner.temporary), [*runner.temporary.iterdir()]) == ([], [])
 
 
 def test_an_idle_crash_is_found_and_the_restart_loads_the_same_physics(runner, tmp_path_factory):
     assert runner.check() is None
     running(runner.temporary, "dataflows.nodes.grasp").kill()
+    until(lambda: [n.id for n in runner.live().nodes if n.health is Health.FAILED] == ["grasp"], 10)
     assert until(runner.check, 10).node == "grasp"
     runner.steps.clear()
     runner.start()
+    assert {node.health for node in runner.live().nodes} == {Health.WAITING}
     assert "compiling physics kernels (first run only)" in runner.cold_steps - runner.steps
     assert runner.states(tmp_path_factory) == runner.cold_states
 
@@ -67,8 +73,10 @@ def test_the_machinery_itself_can_fail_without_a_hang(runner, word, action, kind
 def test_a_node_that_cannot_start_blocks_with_its_own_error(tmp_path):
     (tmp_path / "mine.py").write_text("import a_package_that_is_missing")
     path = copy_pick(tmp_path, graph=lambda nodes: nodes["pose"].update(path="mine.py"))
+    runner = DataflowRunner(load_profile(path), path)
     with pytest.raises(BlockedError, match=r"pose exited .* 'a_package_that_is_missing'"):
-        DataflowRunner(load_profile(path), path).start()
+        runner.start()
+    assert [node.id for node in runner.live().nodes if node.health is Health.FAILED] == ["pose"]
 
 
 @pytest.mark.parametrize(

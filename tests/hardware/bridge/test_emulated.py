@@ -11,7 +11,8 @@ import numpy as np
 import psutil
 import pytest
 
-from engine.core.live import Motion
+from dataflows.robots.registry import arm_named
+from engine.core.live import Health, Interest, Motion, Role
 from engine.core.observation import FaultKind
 from engine.core.profile import load_profile
 from engine.core.rig import JAWS_OPEN, Answer, Question, RigChange, RigMode
@@ -52,6 +53,14 @@ def test_a_headless_ur5e_arms_itself_and_picks_but_resets_no_latch(tmp_path):
         assert seen.values["wrong_objects"] == 0 and seen.values["cycle_time_s"] > 5
         assert {"episodes.csv", "lane_1/trajectory.command.arrows"} <= seen.traces.keys()
         assert {topic.name for topic in runner.live().topics if topic.messages} >= {"sim/state"}
+        assert runner.live().scene is None
+        runner.look(Interest(scene=True))
+        scene = runner.live().scene
+        assert "emulator · arm as measured · shelf and cartons assumed" in scene.caption
+        assert [box.role for box in scene.boxes].count(Role.TARGET) == 1
+        pose = arm_named("ur5e").chain.pose_and_jacobian(np.array([runner.status.joints_rad]))[0]
+        tips_m = np.mean([finger.end_m for finger in scene.capsules[-2:]], axis=0)
+        assert tips_m == pytest.approx(pose[0, :3, 3], abs=0.05)
         (armed,) = runner.notes
         assert (armed.change, armed.by) == (RigChange.ARMED, "benchside")
         assert armed.detail.startswith("by itself")
@@ -81,6 +90,7 @@ def test_one_arming_covers_the_so101s_picks_and_a_hung_node_holds_it(tmp_path):
         next(p for p in ours if "dataflows.nodes.trajectory" in p.cmdline()).suspend()
         seen = runner.begin(WORKING_ON["so101"]).result(60)
         assert (seen.fault.kind, seen.fault.node) == (FaultKind.NODE_HANG, "trajectory")
+        assert [n.id for n in runner.live().nodes if n.health is Health.FAILED] == ["trajectory"]
         assert (runner.status.mode, runner.status.powered) == (RigMode.DISARMED, True)
         assert [note.change for note in runner.notes] == [RigChange.ARMED, RigChange.DISARMED]
     assert not find_rigs() and not (runner.folder / "latch.json").exists()

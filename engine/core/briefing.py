@@ -44,7 +44,7 @@ def _standing(state: CampaignState, leader: Trial, trials: dict[str, Trial]) -> 
 def _levers(state: CampaignState, trials: dict[str, Trial], metric: str, sign: int) -> list[str]:
     """From experiments that changed one parameter alone, or else from the profile's hints."""
     seen: Counter[str] = Counter()
-    for experiment in state.experiments:
+    for experiment in state.current:
         after, before = trials.get(experiment.id), trials.get(experiment.parent_id or "")
         if not (after and before and after.genuine and before.genuine):
             continue

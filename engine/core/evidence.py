@@ -59,7 +59,7 @@ def digest(config: Config) -> str:
 def trials_of(state: CampaignState) -> tuple[Trial, ...]:
     """In the order in which each configuration first ran. Void experiments are left out."""
     failed = {attempt.experiment_id for attempt in state.verifications if attempt.failed}
-    groups = _groups(state.experiments)
+    groups = _groups(state.current)
     pooled = _pooled(state.profile, groups)
     return tuple(
         Trial(
@@ -78,8 +78,8 @@ def trials_of(state: CampaignState) -> tuple[Trial, ...]:
 def pooled_with(state: CampaignState, ended: Experiment) -> Observation:
     """All that is known of a configuration, once the experiment `ended` is counted."""
     # Of the others only the repeated ones matter, for their noise.
-    repeated = [e.config for e in state.experiments if e.repeat]
-    others = (e for e in state.experiments if e.config == ended.config or e.config in repeated)
+    repeated = [e.config for e in state.current if e.repeat]
+    others = (e for e in state.current if e.config == ended.config or e.config in repeated)
     groups, key = _groups([*others, ended]), fingerprint(ended.config)
     assert ended.observation
     return _pooled(state.profile, groups)[key] if ended in groups[key] else ended.observation

@@ -170,7 +170,7 @@ def _gate_opened(draft: Draft, event: ev.GateOpened) -> None:
     if draft.state.open_gate:
         draft.amend_last("gates", withdrawn=True)
     if gate.point == EDIT:
-        draft.set(edit_gate_id=gate.id)
+        draft.set(edit_gate_id=gate.id, starting=False)
     draft.items("gates").append(gate)
 
 
@@ -182,7 +182,12 @@ def _gate_decided(draft: Draft, event: ev.GateDecided) -> None:
 @_on(ev.VerificationStarted)
 def _attempt_started(draft: Draft, event: ev.VerificationStarted) -> None:
     attempt = Verification(
-        event.attempt, event.experiment_id, event.episodes, event.risk, seeds=event.seeds
+        event.attempt,
+        event.experiment_id,
+        event.episodes,
+        event.risk,
+        seeds=event.seeds,
+        revision=draft.state.revision,
     )
     draft.items("verifications").append(attempt)
     draft.work_began()
@@ -255,7 +260,7 @@ def _edit_withdrawn(draft: Draft, event: ev.EditWithdrawn) -> None:
 
 @_on(ev.RestoreAwaited)
 def _restore_awaited(draft: Draft, event: ev.RestoreAwaited) -> None:
-    draft.set(awaited=event.files)
+    draft.set(awaited=event.files, starting=False)
 
 
 @_on(ev.EditApplied)

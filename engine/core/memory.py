@@ -4,8 +4,8 @@ from dataclasses import dataclass
 from enum import StrEnum
 
 from engine.core.evaluator import evaluate
-from engine.core.evidence import Trial, digest, fingerprint, trials_of
-from engine.core.state import CampaignState
+from engine.core.evidence import Trial, digest, fingerprint, headway, trials_of
+from engine.core.state import EDIT, CampaignState, Experiment
 from engine.core.verdicts import Judgement
 from engine.core.wording import against_limit
 
@@ -35,9 +35,9 @@ def memory_of(state: CampaignState) -> Memory:
     trials = {trial.id: trial for trial in trials_of(state)}
     tested = {trial.digest: trial for trial in trials.values()}
     rejected = {key: why for key, trial in tested.items() if (why := _why_rejected(trial))}
-    rejected |= {b.fingerprint: b.detail for b in state.blocked if b.reason == INVALID}
+    rejected |= {b.fingerprint: b.detail for b in state.still_blocked if b.reason == INVALID}
     for gate in state.gates:
-        if gate.approved is False and not gate.hardware:
+        if gate.bars_config:
             because = f": {gate.reason}" if gate.reason else ""
             rejected[digest(gate.config)] = f"{gate.by} rejected it at {gate.id}{because}"
     best = (trials.get(name or "") for name in (state.best_valid_id, state.best_observed_id))
@@ -63,13 +63,24 @@ def _why_rejected(trial: Trial) -> str | None:
 
 
 def inherited_trials(state: CampaignState) -> list[Trial]:
-    """An earlier campaign's results under this goal, until they are measured again or disproved."""
-    if any(e.trigger == RECHECK and e.judgement is Judgement.REFUTED for e in state.experiments):
+    """Results of an earlier campaign or revision, until they are measured again or disproved."""
+    if not state.inherited or any(_disproves(state, each) for each in state.current):
         return []
     goal = state.profile.goal
-    measured = {fingerprint(e.config) for e in state.experiments if e.evaluation}
+    measured = {fingerprint(e.config) for e in state.current if e.evaluation}
     return [
         Trial(old.id, old.config, old.observation, evaluate(goal, old.observation), inherited=True)
         for old in state.inherited
         if fingerprint(old.config) not in measured
     ]
+
+
+def _disproves(state: CampaignState, experiment: Experiment) -> bool:
+    """Whether it measured an inherited result again, and found something else."""
+    if experiment.trigger == RECHECK:
+        return experiment.judgement is Judgement.REFUTED
+    seen, criteria = experiment.observation, state.profile.goal.criteria
+    if experiment.trigger != EDIT or seen is None or not seen.whole or seen.injected:
+        return False
+    twins = (old for old in state.inherited if old.config == experiment.config)
+    return any(headway(criteria, old.observation, seen) for old in twins)

@@ -57,7 +57,7 @@ def view_of(state: CampaignState) -> PlannerView:
         profile.goal,
         state.seed,
         (*inherited_trials(state), *trials_of(state)),
-        refused=tuple(blocked.config for blocked in state.blocked),
+        refused=tuple(blocked.config for blocked in state.still_blocked),
         pending=tuple(experiment.config for experiment in state.in_flight),
         timeout_s=profile.runner.timeout_s,
         briefing=briefing(state),

@@ -28,6 +28,7 @@ class VerificationResult(Record):
     criteria: tuple[CriterionResult, ...]
     fault: Fault | None
     halted: bool
+    revision: int = 1  # that it ran on
 
 
 class Result(Record):
@@ -41,14 +42,21 @@ class Result(Record):
     best_observed: Candidate | None
     verification: VerificationResult | None
     rig: RigResult | None = None
+    revision: int = 1  # the last that was approved
 
 
 def result_of(state: CampaignState) -> Result:
     if state.status is None:
         raise ValueError("a campaign has no result until it ends")
-    venue = state.profile.venue
+    venue, revisions = state.profile.venue, {e.id: e.revision for e in state.current}
     candidates: dict[str | None, Candidate] = {
-        t.id: Candidate(id=t.id, config=t.config, metrics=t.observation.values, venue=venue)
+        t.id: Candidate(
+            id=t.id,
+            config=t.config,
+            metrics=t.observation.values,
+            venue=venue,
+            revision=revisions[t.id],
+        )
         for t in trials_of(state)
     }
     result = Result(
@@ -64,6 +72,7 @@ def result_of(state: CampaignState) -> Result:
         best_valid=candidates.get(state.best_valid_id),
         best_observed=candidates.get(state.best_observed_id),
         verification=_report(state.verifications[-1], venue) if state.verifications else None,
+        revision=state.revision,
     )
     return result.model_copy(update=_on_rig(state, state.rig)) if state.rig else result
 
@@ -109,4 +118,5 @@ def _report(attempt: Verification, venue: Venue | None) -> VerificationResult | 
         criteria=attempt.evaluation.results if attempt.evaluation else (),
         fault=seen.fault,
         halted=seen.halted,
+        revision=attempt.revision,
     )

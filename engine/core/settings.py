@@ -29,6 +29,15 @@ def canonical(profile: Profile, config: Config) -> Config:
     return profile.defaults | _read(profile, list(config.items()))
 
 
+def fitted(profile: Profile, config: Config) -> Config:
+    """A configuration from before an edit, with defaults for what `profile` does not allow."""
+    kept = profile.defaults
+    for pair in config.items():
+        with suppress(SettingError):
+            kept |= _read(profile, [pair])
+    return kept
+
+
 def apply_settings(profile: Profile, base: Config, settings: Sequence[str]) -> Config:
     """`base` with each "name=value" applied."""
     pairs: list[tuple[str, Value]] = []

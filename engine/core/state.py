@@ -95,6 +95,7 @@ class Verification:
     evaluation: Evaluation | None = None
     lost: bool = False  # the process died while it ran; it then counts as halted
     seeds: tuple[int, ...] = field(default=(), repr=False)
+    revision: int = 1
 
     @property
     def passed(self) -> bool:
@@ -207,6 +208,11 @@ class CampaignState:
         if self.revision == 1:
             return self.experiments
         return tuple(e for e in self.experiments if not e.superseded)
+
+    @property
+    def still_blocked(self) -> tuple[ProposalBlocked, ...]:
+        """The proposals that were blocked in this revision."""
+        return self.blocked[self.blocked_before :]
 
     @property
     def spent(self) -> int:

@@ -95,6 +95,7 @@ class Candidate(Record):
     config: Config
     metrics: dict[str, float]
     venue: Venue | None  # None for a program, which does not say where it measures
+    revision: int = 1  # of the profile and sources that it ran on
 
 
 class Status(StrEnum):

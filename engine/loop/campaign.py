@@ -1,21 +1,18 @@
 """Drive one campaign: carry out each step, and end with a result whatever happens."""
 
 import os
-import threading
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack
 from dataclasses import replace
-from functools import reduce
-from operator import or_
 from pathlib import Path
 from typing import Self
 
 from engine.core import events as ev
 from engine.core.briefing import briefing
 from engine.core.contract import Profile
+from engine.core.edits import Disk
 from engine.core.errors import BlockedError
-from engine.core.live import Interest, Live
 from engine.core.observation import NOTHING_SEEN, Observation
 from engine.core.planner import view_of
 from engine.core.result import Result, result_of
@@ -29,10 +26,11 @@ from engine.journal.store import Journal
 from engine.loop.checks import check, receive
 from engine.loop.diagnosis import diagnose_fault
 from engine.loop.dispatch import Dispatch, dispatch, gate_for
-from engine.loop.endings import after_error, disk_trouble, log_error, without_operator
-from engine.loop.operating import Operating
+from engine.loop.editing import Editing
+from engine.loop.edits import is_offered
+from engine.loop.endings import after_error, disk_trouble, log_error, stale_rig, without_operator
 from engine.loop.recorder import Clock, Recorder, Subscriber, steady_clock
-from engine.loop.recovery import RESTART, RESTARTED, RESTARTS, completed, open_recoveries
+from engine.loop.recovery import RESTART, completed, open_recoveries
 from engine.loop.review import review
 from engine.loop.rig_steps import Episode, Note, dispatch_episode
 from engine.loop.stages import check_pairing, step_for
@@ -43,7 +41,7 @@ from engine.planners.registry import planner_named
 __all__ = ["Campaign", "decide_gate", "profile_path_of", "read_state"]
 
 
-class Campaign(Operating):
+class Campaign(Editing):
     """One thread calls `run`. Any thread may read `state` and use the controls."""
 
     def __init__(
@@ -54,14 +52,9 @@ class Campaign(Operating):
         out: Path,
         attended: bool,
     ) -> None:
-        super().__init__(recorder, runner, rig)
-        self._runner: Runner = self._runners[-1]  # the one at work; the rig takes over once
-        self.out = out
+        super().__init__(recorder, runner, rig, out)
         self.result: Result | None = None  # set before `campaign_terminated` is delivered
         self._attended = attended
-        self._interests: dict[Hashable, Interest] = {}
-        self._looking = threading.Lock()
-        self._runner_ready = False
         self._may_check = True  # once between runs, or a node that always dies would never end it
         self._workers = ThreadPoolExecutor(self.state.profile.runner.parallel, "experiment")
         self._flying: dict[Dispatch, Future[Observation]] = {}
@@ -116,13 +109,19 @@ class Campaign(Operating):
         attended: bool,
         rig: RigRunner | None = None,
         rig_given: str = "",
+        disk: Disk | None = None,
         clock: Clock | None = None,
     ) -> Self:
-        """Continue an unfinished run. This clears its pause and its own latch, never a rig's."""
+        """Continue an unfinished run. This clears its pause and its own latch, never a rig's.
+
+        Without a `disk` to follow, any edit is refused.
+        """
         check_pairing(profile, rig is not None)
         clock = clock or steady_clock()
-        journal, past = take_over(out, profile, sources, _choice(rig, rig_given), clock())
-        return cls(Recorder(journal, past, clock), runner, rig, out, attended)
+        journal, past = take_over(out, profile, sources, _choice(rig, rig_given), clock(), disk)
+        campaign = cls(Recorder(journal, past, clock), runner, rig, out, attended)
+        campaign._given(profile, sources, disk)
+        return campaign
 
     @property
     def state(self) -> CampaignState:
@@ -140,19 +139,6 @@ class Campaign(Operating):
         """With nobody there, a gate, a pause or a latch ends the campaign instead of waiting."""
         self._attended = attended
         self._recorder.wake()
-
-    def look(self, who: Hashable, interest: Interest) -> None:
-        """The runners gather what anyone looks at. An empty interest withdraws."""
-        with self._looking:
-            self._interests[who] = interest
-            if interest == Interest():
-                del self._interests[who]
-            for runner in self._runners:
-                runner.look(reduce(or_, self._interests.values(), Interest()))
-
-    def live(self) -> Live:
-        """Of the runner at work: the rig, from its first approved episode on."""
-        return self._runner.live()
 
     def subscribe(self, callback: Subscriber) -> None:
         """`callback(event, state)` hears events in order, on any thread. It must not block."""
@@ -180,10 +166,6 @@ class Campaign(Operating):
             log_error(self.out)
         return self._finish(end)
 
-    @property
-    def _batch(self) -> int:
-        return self._search_runner.batch if self._search_runner else 1
-
     def _drive(self) -> End:
         results.prepare(self.out)
         self._review()
@@ -196,29 +178,45 @@ class Campaign(Operating):
             if self._recorder.trouble:
                 raise self._recorder.trouble
             self._heed_rig()
-            state = self.state  # one snapshot, so that a gate decided meanwhile is not half seen
+            # One snapshot, so that a gate decided meanwhile is not half seen.
+            state, found = self.check_files()
             if len(self._flying) >= _width(state):
                 self._await_landing()
+                continue
+            if found and is_offered(state) and self._stop_reason is None:
+                if self._flying:
+                    self._await_landing(state)
+                elif not self._advance_edit():
+                    if end := self._interruption():
+                        return end
+                    self._wait(state)
                 continue
             step = step_for(state, self._batch, self._recorder.clock(), self._attended)
             achieved = isinstance(step, End) and step.status is Status.ACHIEVED
             end = None if achieved else self._interruption()
             is_final = step.is_final if isinstance(step, Plan) else not isinstance(step, Run)
-            if self._flying and (end or _held(state) or is_final):
+            lacking = () if isinstance(step, Note) else self._lacks(found)
+            if self._flying and (end or _held(state) or is_final or lacking):
                 self._await_landing(state)  # what is running may change the decision
                 continue
             if end:
                 return end
             if isinstance(step, End):
                 return step
-            if self._attended and not (self._runner_ready or isinstance(step, Episode | Note)):
+            if isinstance(step, Episode | Note) and self._rig_is_stale:
+                return stale_rig(state, self.out)
+            if lacking and not self._attended:
+                return End(Status.BLOCKED, state.edit_problem)
+            if lacking and lacking != state.awaited:
+                self._recorder.record(ev.RestoreAwaited(files=lacking))
+            elif lacking:
+                self._wait(state)
+            elif self._attended and not (self._runner_ready or isinstance(step, Episode | Note)):
                 # It warms up while the operator reads a gate. With nobody there, a gate ends the
                 # run, so the start waits until there is something to run.
                 self._start_runner()
             elif _held(state):
-                self._recorder.wait_until(
-                    lambda: not _held(self.state) or bool(self._interruption())
-                )
+                self._wait(state)
             else:
                 self._take(step)
 
@@ -234,6 +232,12 @@ class Campaign(Operating):
             )
         )
 
+    def _wait(self, state: CampaignState) -> None:
+        """Until something happens, or there is nobody left to wait for."""
+        self._recorder.wait_until(
+            lambda: self.state is not state or not self._attended or self._stop_reason is not None
+        )
+
     def _interruption(self) -> End | None:
         return self._stopped() or (
             None if self._attended else without_operator(self.state, self.out)
@@ -241,18 +245,6 @@ class Campaign(Operating):
 
     def _stopped(self) -> End | None:
         return None if self._stop_reason is None else End(Status.STOPPED, self._stop_reason)
-
-    def _start_runner(self) -> None:
-        waiting = [r for r in open_recoveries(self.state) if r.failure in RESTARTS]
-        self._recorder.record(ev.RunnerStarting(is_rig=self._runner is self.rig))
-        try:
-            self._runner.start()
-        except BlockedError as error:
-            self._recorder.record(*(completed(r, f"restart failed: {error}") for r in waiting))
-            raise
-        if self._stop_reason is None:
-            self._runner_ready = True
-            self._recorder.record(ev.RunnerReady(), *(completed(r, RESTARTED) for r in waiting))
 
     def _take(self, step: Plan | Run | Attempt | Episode | Note) -> None:
         state = self.state
@@ -301,7 +293,7 @@ class Campaign(Operating):
             self._recorder.add(*work.opening)
         # Nothing moves until the disk knows of it, so a crash can never hide a run.
         self._recorder.sync()
-        run = (lambda: NOTHING_SEEN) if self._recorder.trouble else work.run
+        run = (lambda: NOTHING_SEEN) if self._recorder.trouble else self._unless_edited(work.run)
         self._flying[work] = future = self._workers.submit(run)
         future.add_done_callback(lambda _: self._recorder.wake())
 
@@ -319,7 +311,9 @@ class Campaign(Operating):
         with self._recorder.transaction():
             self._record_stops()
             expected = called_off or self._recorder.trouble or self._stop_reason is not None
-            if seen.halted and not (self.state.latched or expected or seen.withdrawn):
+            if seen.halted and not (
+                self.state.latched or expected or seen.withdrawn or seen.edited
+            ):
                 self._recorder.add(ev.StopLatched(by="runner"))  # it halted of its own accord
             self._recorder.add(closing)
         self._review()
@@ -370,6 +364,6 @@ def _held(state: CampaignState) -> bool:
 
 def _width(state: CampaignState) -> int:
     """One at a time until a run is clean, as there is nothing yet to base a second proposal on."""
-    is_clean = any(e.observation and e.observation.whole for e in state.experiments)
+    is_clean = any(e.observation and e.observation.whole for e in state.current)
     attempting = any(v.observation is None for v in state.verifications[-1:])
     return state.profile.runner.parallel if is_clean and not attempting else 1

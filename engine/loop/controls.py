@@ -2,8 +2,12 @@
 
 import threading
 from collections import deque
+from collections.abc import Hashable
+from functools import reduce
+from operator import or_
 
 from engine.core import events as ev
+from engine.core.live import Interest, Live
 from engine.core.rig import RigChange, RigMode, RigNote, RigStatus
 from engine.core.runner import RigRunner, Runner
 from engine.loop.recorder import Recorder
@@ -19,12 +23,28 @@ class Controls:
         self.rig = rig
         self._recorder, self._search_runner = recorder, runner
         self._runners = tuple(each for each in (rig, runner) if each)  # a stop goes in this order
+        self._runner = self._runners[-1]  # the one at work; the rig takes over once
+        self._interests: dict[Hashable, Interest] = {}
+        self._looking = threading.Lock()
         self._unrecorded: deque[ev.StopLatched | ev.RigNoted] = deque()
         self._stopped_anew = threading.Event()  # since a reset began
         self._stop_reason: str | None = None
         self._ending = False
         if rig:
             rig.subscribe(self._hear)
+
+    def look(self, who: Hashable, interest: Interest) -> None:
+        """The runners gather what anyone looks at. An empty interest withdraws."""
+        with self._looking:
+            self._interests[who] = interest
+            if interest == Interest():
+                del self._interests[who]
+            for runner in self._runners:
+                runner.look(reduce(or_, self._interests.values(), Interest()))
+
+    def live(self) -> Live:
+        """Of the runner at work: the rig, from its first approved episode on."""
+        return self._runner.live()
 
     def renew(self) -> None:
         """Extend each runner's lease."""
@@ -104,6 +124,18 @@ class Controls:
             runner.cancel()
         self._recorder.wake()
         return True
+
+    def _replace_runner(self, runner: Runner) -> None:
+        """It is in place before the stops are read, so each one reaches it one way or the other."""
+        with self._recorder.transaction():
+            self._search_runner = self._runner = runner
+            self._runners = (*self._runners[:-1], runner)
+            self._record_stops()
+            if self._recorder.state.latched:
+                runner.halt()
+            if self._stop_reason is not None:
+                runner.cancel()
+        self.look(self, Interest())  # tells it what the others look at
 
     def _may_reset(self) -> bool:
         self._record_stops()

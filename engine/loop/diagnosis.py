@@ -54,7 +54,7 @@ def blamed(state: CampaignState, experiment: Experiment, seen: Observation) -> O
     changes: dict[str, object] = {"kind": FaultKind.TOOL_ERROR, "repair": None}
     if fault.kind is FaultKind.MISSING_DATA:
         # It is still missing after a resume: here, or in another configuration.
-        known = (e.observation.fault for e in state.experiments if e.observation)
+        known = (e.observation.fault for e in state.current if e.observation)
         elsewhere = any(
             f and f.kind is FaultKind.TOOL_ERROR and f.detail == fault.detail for f in known
         )
@@ -74,7 +74,7 @@ def blamed(state: CampaignState, experiment: Experiment, seen: Observation) -> O
 def _earlier_faults(state: CampaignState, experiment: Experiment) -> list[Fault]:
     return [
         seen.fault
-        for other in state.experiments
+        for other in state.current
         if other.id != experiment.id and other.config == experiment.config
         if (seen := other.observation) and seen.fault and not seen.injected
     ]

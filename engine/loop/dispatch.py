@@ -49,7 +49,8 @@ def gate_for(state: CampaignState, step: Run | Attempt) -> ev.GateOpened | None:
         if state.profile.runner.moves_hardware:
             done = _so_far(state, step)
             question += f" This approves run {(done.episodes if done else 0) + 1} alone."
-    approved = any(g.approved and (g.subject, g.config) == (subject, config) for g in state.gates)
+    asked = (subject, config, state.revision)
+    approved = any(g.approved and (g.subject, g.config, g.revision) == asked for g in state.gates)
     if approved or point not in state.profile.gate_points:
         return None
     return ev.GateOpened(
@@ -69,7 +70,7 @@ def experiment_folder(out: Path, name: str) -> Path:
 
 def _experiment(state: CampaignState, proposal: Proposal, runner: Runner, out: Path) -> Dispatch:
     name, profile, key = state.next_id, state.profile, digest(proposal.config)
-    runs = (e.observation for e in state.experiments if e.config == proposal.config)
+    runs = (e.observation for e in state.current if e.config == proposal.config)
     earlier = sum(1 for seen in runs if seen and not seen.void)
     seeds = development_seeds(profile, state.seed, profile.episodes, repeat=earlier)
     job = Job(proposal.config, seeds, experiment_folder(out, name), state.flags)

@@ -29,6 +29,12 @@ def without_operator(state: CampaignState, out: Path) -> End | None:
     return None
 
 
+def stale_rig(state: CampaignState, out: Path) -> End:
+    """A rig's graph is checked with the rig, once in a process."""
+    cause = f"verified on revision {state.revision}, and the rig was given another"
+    return End(Status.WAITING, f"{cause}; to go on to the rig, run `{command('resume', out)}`")
+
+
 def after_error(error: Exception, out: Path) -> End:
     """Call it while `error` is being handled."""
     if isinstance(error, BlockedError | BadInputError):

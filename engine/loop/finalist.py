@@ -14,7 +14,7 @@ def finalist(state: CampaignState, ranked: Sequence[Entry]) -> tuple[Entry, bool
     field = [entry for entry in ranked if entry.contender]
     checks = sum(
         e.trigger == FINAL_CHECK and e.observation is not None and not e.observation.void
-        for e in state.experiments
+        for e in state.current
     )
     if checks > MOST_CHECKS:  # or two close candidates could take turns for ever
         field = [entry for entry in field if _ran_last(state, entry)] or field

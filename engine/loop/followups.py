@@ -59,8 +59,8 @@ def _again(experiment: Experiment, trial: Trial | None) -> Hypothesis:
 def _recheck(state: CampaignState, ranked: Sequence[Entry]) -> Proposal | None:
     """An inherited result counts for nothing until it is measured here."""
     goal = state.profile.goal
-    done = [e.config for e in state.experiments if e.trigger == RECHECK]
-    known = [*done, *(blocked.config for blocked in state.blocked)]
+    done = [e.config for e in state.current if e.trigger == RECHECK]
+    known = [*done, *(blocked.config for blocked in state.still_blocked)]
     left = [trial for trial in inherited_trials(state) if trial.config not in known]
     if not left or len(done) >= MOST_RECHECKS:
         return None
@@ -70,7 +70,12 @@ def _recheck(state: CampaignState, ranked: Sequence[Entry]) -> Proposal | None:
     return Proposal(
         config=best.config,
         parent_id=ranked[0].trial.id if ranked else None,
-        hypothesis=_unchanged(best, "Measure it again in this campaign"),
+        hypothesis=_unchanged(
+            best,
+            "Measure it again, as things now are"
+            if state.revision > 1
+            else "Measure it again in this campaign",
+        ),
         trigger=RECHECK,
         author="loop",
     )

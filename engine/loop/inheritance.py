@@ -1,12 +1,13 @@
-"""`--from`: carry an earlier run's evidence into a new campaign."""
+"""Carry earlier evidence over: into a new campaign with `--from`, or past an edit."""
 
+from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 
 from engine.core import events as ev
 from engine.core.contract import Profile
 from engine.core.errors import BadInputError
-from engine.core.evidence import Fingerprint, fingerprint, trials_of
+from engine.core.evidence import Fingerprint, Trial, fingerprint, trials_of
 from engine.core.memory import inherited_trials
 from engine.core.model import Config
 from engine.core.settings import SettingError, canonical, name_of
@@ -15,14 +16,27 @@ from engine.loop.stored import read_state
 
 def inheritance(old: Path, profile: Profile) -> tuple[ev.Inherited, ...]:
     """The development results in the run `old` that fit `profile`. None is held out."""
-    found: dict[Fingerprint, ev.Inherited] = {}
     state = read_state(old)
     if state.profile.task or profile.task or state.profile.venue != profile.venue:
         raise BadInputError(
             f"--from {old}: results on a rig, or from another venue, are never carried over; "
             "run without --from"
         )
-    for trial in (*inherited_trials(state), *trials_of(state)):
+    found = carried((*inherited_trials(state), *trials_of(state)), profile, "old_")
+    if not found:
+        raise BadInputError(
+            f"--from {old}: no result there fits this profile's parameters and measures one of "
+            f"{', '.join(profile.goal.metrics)}; run without --from"
+        )
+    return found
+
+
+def carried(
+    trials: Iterable[Trial], profile: Profile, prefix: str = ""
+) -> tuple[ev.Inherited, ...]:
+    """Those that measured something of the goal, with values that `profile` allows."""
+    found: dict[Fingerprint, ev.Inherited] = {}
+    for trial in trials:
         measured = trial.observation.metrics.keys() & set(profile.goal.metrics)
         if not (trial.genuine and measured):
             continue
@@ -30,13 +44,8 @@ def inheritance(old: Path, profile: Profile) -> tuple[ev.Inherited, ...]:
             config = canonical(profile, _still_named(profile, trial.config))
             seen = trial.observation.model_copy(update={"traces": {}, "clamps": ()})
             found[fingerprint(config)] = ev.Inherited(
-                id=f"old_{trial.id}", config=config, observation=seen
+                id=prefix + trial.id, config=config, observation=seen
             )
-    if not found:
-        raise BadInputError(
-            f"--from {old}: no result there fits this profile's parameters and measures one of "
-            f"{', '.join(profile.goal.metrics)}; run without --from"
-        )
     return tuple(found.values())
 
 

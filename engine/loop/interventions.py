@@ -7,9 +7,10 @@ from pydantic import ValidationError
 from engine.core import events as ev
 from engine.core import orders
 from engine.core.contract import Budget
+from engine.core.edits import is_closed
 from engine.core.errors import BadInputError
 from engine.core.evidence import fingerprint
-from engine.core.settings import apply_settings
+from engine.core.settings import apply_settings, fitted
 from engine.core.state import CampaignState, Experiment
 from engine.core.verdicts import Hypothesis, Prediction, Proposal
 from engine.loop.checks import check
@@ -24,13 +25,12 @@ _CLAIM = re.compile(
 
 def own_proposal(state: CampaignState, order: orders.Propose, by: str) -> ev.ProposalQueued:
     profile, text = state.profile, order.hypothesis.strip()
-    if profile.task or any(attempt.passed for attempt in state.verifications):
+    if is_closed(state):
         raise BadInputError("Only a search takes proposals, and this campaign is at its rig.")
     parent = _known(state, order.parent_id)
     try:
-        config = apply_settings(
-            profile, parent.config if parent else profile.defaults, order.settings
-        )
+        base = fitted(profile, parent.config if parent else {})
+        config = apply_settings(profile, base, order.settings)
     except BadInputError as error:
         problems = (line.partition(": ")[2] for line in str(error).splitlines())
         raise BadInputError(f"Cannot propose that: {'; '.join(filter(None, problems))}.") from None
@@ -48,7 +48,9 @@ def own_proposal(state: CampaignState, order: orders.Propose, by: str) -> ev.Pro
             prediction=_prediction(text, parent) if parent else None,
             evidence=(parent.id,) if parent else (),
         ),
-        repeat=bool(parent and fingerprint(parent.config) == fingerprint(config)),
+        repeat=bool(
+            parent and not parent.superseded and fingerprint(parent.config) == fingerprint(config)
+        ),
         trigger=OPERATOR,
         author="operator",
         by=by,

@@ -63,7 +63,7 @@ def next_step(state: CampaignState, batch: int, now: float) -> Step:
     if obstacle := state.obstacle:
         return End(Status.BLOCKED, f"{obstacle.failure}: {obstacle.detail}")
     candidate = state.experiment(last.experiment_id) if last and last.interrupted else None
-    if last and candidate and candidate.config not in state.rejected:
+    if last and candidate and not candidate.superseded and candidate.config not in state.rejected:
         # The same test on the same seeds is no second chance, so it takes no more of the risk.
         return Attempt(
             candidate.id, candidate.config, last.attempt, last.episodes, last.risk, last.seeds
@@ -71,10 +71,11 @@ def next_step(state: CampaignState, batch: int, now: float) -> Step:
     ranked = ranking(state, batch)
     if last and last.attempt >= profile.attempts:
         return _unverified(state, "no verification attempt is left")
-    hopeless = next((r for r in state.recoveries[::-1] if r.response is Response.GIVE_UP), None)
+    given_up = (r for r in state.recoveries[::-1] if r.response is Response.GIVE_UP)
+    hopeless = next((r for r in given_up if _stands(state, r.experiment_id)), None)
     if last and hopeless and hopeless.experiment_id == last.experiment_id:
         return _unverified(state, "verification cannot succeed as the profile stands")
-    if state.queued and _gives_way(state) and not _cost_spent(state, now):
+    if state.queued and _gives_way(state) and not cost_spent(state, now):
         return Plan(state.queued[0])
     if state.proposal:
         return Run(state.proposal)
@@ -91,6 +92,11 @@ def next_step(state: CampaignState, batch: int, now: float) -> Step:
     return _give_up(state, ranked, spent) if spent else Plan(owed)
 
 
+def _stands(state: CampaignState, name: str) -> bool:
+    experiment = state.experiment(name)
+    return not (experiment and experiment.superseded)
+
+
 def _gives_way(state: CampaignState) -> bool:
     """An operator's proposal replaces the planner's, unless that has been put to a gate."""
     is_gated = any(gate.subject == state.proposal_name for gate in state.gates[-1:])
@@ -98,13 +104,13 @@ def _gives_way(state: CampaignState) -> bool:
 
 
 def _budget_spent(state: CampaignState, now: float) -> str | None:
-    if spent := _cost_spent(state, now):
+    if spent := cost_spent(state, now):
         return spent
     is_stalled = state.no_progress >= state.profile.budget.no_progress
     return f"no progress in the last {state.no_progress} proposals" if is_stalled else None
 
 
-def _cost_spent(state: CampaignState, now: float) -> str | None:
+def cost_spent(state: CampaignState, now: float) -> str | None:
     budget = state.profile.budget
     if state.spent + len(state.in_flight) >= budget.experiments:
         return f"the budget of {budget.experiments} experiments is spent"
@@ -118,13 +124,14 @@ def _exhausted(state: CampaignState) -> str | None:
     if size > len(state.experiments) + len(state.rejected):
         return None
     tried = [t.config for t in trials_of(state)] + [e.config for e in state.in_flight]
-    is_done = len(set(map(fingerprint, (*tried, *state.rejected)))) >= size
+    tried += filter(state.profile.allows, state.rejected)
+    is_done = len(set(map(fingerprint, tried))) >= size
     return f"every configuration was tried ({size:,})" if is_done else None
 
 
 def _never_clean(state: CampaignState, is_over: bool) -> str | None:
     """The last fault, where every run has had one and there is no point in more."""
-    ended = [e.observation for e in state.experiments if e.observation and not e.observation.halted]
+    ended = [e.observation for e in state.current if e.observation and not e.observation.halted]
     faults = [seen.fault for seen in ended if seen.fault]
     if not faults or len(faults) < len(ended):
         return None
@@ -151,7 +158,7 @@ def _conclude(state: CampaignState, ranked: Sequence[Entry], batch: int) -> Step
 
 
 def _give_up(state: CampaignState, ranked: Sequence[Entry], why: str) -> End:
-    if state.verifications:
+    if state.verifications and _stands(state, state.verifications[-1].experiment_id):
         return _unverified(state, why)
     if not ranked:
         return End(Status.NOT_ACHIEVED, f"{why}; no experiment was run")

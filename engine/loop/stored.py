@@ -2,22 +2,22 @@
 
 import os
 import time
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import closing, suppress
 from pathlib import Path
-from typing import Any, cast
+from typing import cast
 
 from engine.core import events as ev
 from engine.core.contract import Profile
+from engine.core.edits import Disk, Found
 from engine.core.errors import BadInputError, BlockedError
 from engine.core.fold import fold
-from engine.core.model import spell
 from engine.core.result import result_of
 from engine.core.rig import Purpose, RigChoice
 from engine.core.state import CampaignState
-from engine.core.wording import command
 from engine.journal.results import RESULT, write_result
 from engine.journal.store import Journal, read_journal
+from engine.loop.edits import forbidden, remedy, what_differs
 
 
 def read_state(out: Path) -> CampaignState:
@@ -25,10 +25,12 @@ def read_state(out: Path) -> CampaignState:
 
 
 def profile_path_of(out: Path) -> Path:
-    return _profile_path(out, _started(read_journal(out).events))
+    return located(out, read_journal(out).events)
 
 
-def _profile_path(out: Path, started: ev.CampaignStarted) -> Path:
+def located(out: Path, past: Sequence[ev.Event]) -> Path:
+    """The run's profile."""
+    started = cast(ev.CampaignStarted, past[0])  # reading the journal has checked this
     beside = Path(os.path.normpath(out.resolve() / started.profile_from_run))
     return beside if beside.is_file() else Path(started.profile_path)
 
@@ -45,12 +47,17 @@ def decide_gate(out: Path, gate_id: str, approved: bool, by: str, reason: str = 
 
 
 def take_over(
-    out: Path, profile: Profile, sources: Mapping[str, str], rig: RigChoice | None, now: float
+    out: Path,
+    profile: Profile,
+    sources: Mapping[str, str],
+    rig: RigChoice | None,
+    now: float,
+    disk: Disk | None,
 ) -> tuple[Journal, tuple[ev.Event, ...]]:
-    """The journal of an unfinished run whose profile and sources are as they were."""
+    """The journal of an unfinished run whose profile and sources are as approved, or could be."""
     journal, past = Journal.reopen(out)
     try:
-        state, started = fold(past), _started(past)
+        state = fold(past)
         if state.status and not state.status.resumable:
             if not (out / RESULT).exists():  # the process died between its last event and this
                 with suppress(OSError):
@@ -59,10 +66,15 @@ def take_over(
                 f"{out}: this campaign has finished as {state.status}; "
                 "start a new one with `benchside run`"
             )
-        changes = list(_differences(started.profile.model_dump(), profile.model_dump(), ""))
-        changes += _source_changes(started.sources, sources)
+        found = Found(profile, dict(sources))
+        if (changes := what_differs(state, found)) and disk:
+            changes = forbidden(state, found := disk.read(state))
         if changes:
-            raise _changed(out, changes, _profile_path(out, started))
+            raise BadInputError(
+                f"{out}: cannot resume, because the campaign's inputs changed:\n"
+                + "".join(f"  {change}\n" for change in changes)
+                + "\n".join(remedy(state, found, located(out, past), out))
+            )
         _check_rig(out, state, rig)
         return journal, (*past, _append(journal, out, ev.CampaignResumed(rig=rig), now))
     except BaseException:
@@ -94,19 +106,6 @@ def _check_rig(out: Path, state: CampaignState, rig: RigChoice | None) -> None:
         )
 
 
-def _changed(out: Path, changes: Sequence[str], profile_path: Path) -> BadInputError:
-    anew = command("run", profile_path, "--from", str(out))
-    return BadInputError(
-        f"{out}: cannot resume, because the campaign's inputs changed:\n"
-        + "".join(f"  {change}\n" for change in changes)
-        + f"Restore them, or start a new campaign from this one's evidence: {anew}"
-    )
-
-
-def _started(past: Sequence[ev.Event]) -> ev.CampaignStarted:
-    return cast(ev.CampaignStarted, past[0])  # reading the journal has checked this
-
-
 def _append(journal: Journal, out: Path, event: ev.Event, now: float) -> ev.Event:
     try:
         stamped = journal.append(event, now)
@@ -122,24 +121,8 @@ def _why_not(state: CampaignState, gate_id: str) -> str:
     hint = f"the open gate is {state.open_gate.id}" if state.open_gate else "no gate is open"
     for gate in state.gates:
         if gate.id == gate_id and gate.withdrawn:
-            return f"{gate_id} was withdrawn when the rig changed; {hint}"
+            return f"{gate_id} was withdrawn when the rig or the files changed; {hint}"
         if gate.id == gate_id:
             verb = "approved" if gate.approved else "rejected"
             return f"{gate_id} was already {verb} by {gate.by}; {hint}"
     return f"there is no gate {gate_id}; {hint}"
-
-
-def _differences(old: Any, new: Any, key: str) -> Iterator[str]:
-    if isinstance(old, dict) and isinstance(new, dict):
-        for name in old | new:
-            yield from _differences(old.get(name), new.get(name), f"{key}.{name}" if key else name)
-    elif old != new:
-        was, now = ("unset" if value is None else spell(value) for value in (old, new))
-        yield f"{key} was {was}, and is now {now}"
-
-
-def _source_changes(old: Mapping[str, str], new: Mapping[str, str]) -> Iterator[str]:
-    for name in {**old, **new}:
-        if old.get(name) != new.get(name):
-            what = "is new" if name not in old else "was edited" if name in new else "is gone"
-            yield f"{name} {what}"

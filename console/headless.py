@@ -71,7 +71,7 @@ def attend(work: Work[T], leased: Leased, output: Output, lines: SimpleQueue[lis
                 bars.show(live, budgeted.state if budgeted else None)
     finally:
         if bars:
-            bars.close()
+            bars.erase()
 
 
 def _bars(output: Output) -> Bars | None:

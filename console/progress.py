@@ -5,6 +5,8 @@ import sys
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from io import BytesIO, TextIOWrapper
+from select import select
 from typing import NamedTuple
 
 from rich.console import Console
@@ -19,6 +21,7 @@ from panels.drawing import ACCENT, line
 
 _ERASE = "\r\x1b[J"
 _WIDEST = 100
+_LOOK_S = 0.1
 
 
 class Meter(NamedTuple):
@@ -72,17 +75,13 @@ class Bars:
 
     def __init__(self, descriptor: int) -> None:
         self._descriptor = descriptor
-        # A copy of its own, so that nothing of this reaches a file that takes the terminal's place.
-        encoding = sys.getfilesystemencoding()
-        self._terminal = os.fdopen(os.dup(descriptor), "w", encoding=encoding, errors="replace")
-        self._console = Console(file=self._terminal, force_terminal=True, color_system="standard")
+        self._encoding = sys.getfilesystemencoding()
+        unused = TextIOWrapper(BytesIO(), self._encoding)  # Rich picks its characters by this
+        self._console = Console(file=unused, force_terminal=True, color_system="standard")
         self._drawn = ""
         self._frame([Meter("", 0, "")], os.terminal_size((80, 24)))  # loads Rich ahead of any lease
 
     def show(self, live: Live, state: CampaignState | None) -> None:
-        if not os.isatty(self._descriptor):
-            self.close()
-            return
         with suppress(OSError):  # the terminal may go at any moment
             shown = [] if self._is_in_background() else meters(live, state, time.time())
             self._draw(self._frame(shown, os.get_terminal_size(self._descriptor)))
@@ -91,14 +90,12 @@ class Bars:
     def lifted(self) -> Iterator[None]:
         """While lines of the log are written."""
         frame = self._drawn
-        self._draw("")
+        self.erase()
         yield
         self._draw(frame)
 
-    def close(self) -> None:
+    def erase(self) -> None:
         self._draw("")
-        with suppress(OSError):
-            self._terminal.close()
 
     def _is_in_background(self) -> bool:
         try:
@@ -130,8 +127,12 @@ class Bars:
         return "\x1b[K\n".join(rows) + "\x1b[J" + "\x1b[A" * (len(rows) - 1) + "\r"
 
     def _draw(self, frame: str) -> None:
-        if frame != self._drawn and not self._terminal.closed:
-            self._drawn = frame
-            with suppress(OSError):
-                self._terminal.write(f"\r{frame}" if frame else _ERASE)
-                self._terminal.flush()
+        if frame == self._drawn:
+            return
+        self._drawn = frame
+        data = (f"\r{frame}" if frame else _ERASE).encode(self._encoding, "replace")
+        with suppress(OSError):
+            # A log file may take the place of a terminal that has gone, or that nobody reads.
+            while data and os.isatty(self._descriptor):
+                if select([], [self._descriptor], [], _LOOK_S)[1] and os.isatty(self._descriptor):
+                    data = data[os.write(self._descriptor, data) :]

@@ -7,7 +7,7 @@ from console.start.hangup import has_terminal, run_while_open
 from engine.core.events import CampaignResumed, Event
 from engine.core.fold import fold, fold_on
 from engine.core.live import Interest, Interlock, Live
-from engine.core.orders import Estop, Order
+from engine.core.orders import Order
 from engine.core.runner import RigRunner
 from engine.core.state import CampaignState
 from engine.core.timeline import Timeline
@@ -42,9 +42,7 @@ class ReplayDesk:
         )
 
     def act(self, order: Order) -> str | None:
-        if isinstance(order, Estop):
-            return "This is a replay, and it stops nothing. `benchside estop` stops every rig."
-        return "This is a replay, and it changes nothing. Use `benchside resume` or `attach`."
+        return "This is a replay, and it changes nothing. To stop a rig: benchside estop"
 
     def begin(self) -> None:
         pass

@@ -1,20 +1,21 @@
 """A campaign's summary in Markdown, short enough for a CI job's page."""
 
 from collections.abc import Sequence
+from datetime import UTC, datetime
 from pathlib import Path
 
 from console import summary
+from console.captions import deed, who
 from console.ci.checks import Finding, groups_of
 from console.ci.markup import block, bullets, table, text
 from console.rig_story import rig_closing
-from console.story import tell
 from engine.core.errors import BadInputError
+from engine.core.events import RigNoted
 from engine.core.memory import memory_of
 from engine.core.result import Result
 from engine.core.rig import Venue
 from engine.core.rig_wording import on_rig
 from engine.core.state import CampaignState, Experiment
-from engine.core.timeline import Timeline
 from engine.core.verdicts import EXIT_CODES, Candidate
 from engine.core.wording import against_limit, fault_text
 from engine.journal.store import read_journal
@@ -36,7 +37,9 @@ def markdown(state: CampaignState, result: Result, folder: Path) -> str:
         "Experiments": _experiments(state),
         "Recoveries": _recoveries(state),
         "Operator actions and notes": _actions(folder),
-        "To go on": [block(summary.going_on(state, status, folder))],
+        "To go on" if status.resumable else "Evidence": [
+            block(summary.going_on(state, status, folder))
+        ],
     }
     blocks = [
         f"## Benchside {text(state.profile.name)}: {wording.verdict(status)}",
@@ -63,7 +66,7 @@ def _criteria(state: CampaignState) -> list[str]:
             for check in group.checks
         ]
         blocks += [
-            f"Evidence: {text(group.source)}",
+            f"Figures: {text(group.source)}",
             table(("Criterion", "Finding", "Figures"), rows),
         ]
     return blocks
@@ -149,15 +152,15 @@ def _recoveries(state: CampaignState) -> list[str]:
 def _actions(folder: Path) -> list[str]:
     """The state keeps no pause or stop that is over, so these come from the journal."""
     try:
-        timeline = Timeline(read_journal(folder).events)
+        events = read_journal(folder).events
     except BadInputError as error:
         return [f"Not known: {text(str(error))}"]
-    acts = [event for event in timeline.events if getattr(event, "by", "")]
-    rows = []
-    for event in acts[-_MOST_ROWS:]:
-        state = timeline.state_at(event.seq)
-        rows.append((wording.duration(state.active_s), " ".join(tell(event, state))))
-    return _bounded(("At", "What"), rows, total=len(acts))
+    rows = [
+        (f"{datetime.fromtimestamp(event.time, UTC):%Y-%m-%d %H:%M:%S}", who(event), said)
+        for event in events
+        if (said := deed(event)) and not isinstance(event, RigNoted)
+    ]
+    return _bounded(("When (UTC)", "Who", "What"), rows)
 
 
 def _labelled(state: CampaignState, name: str) -> str:

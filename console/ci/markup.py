@@ -51,8 +51,9 @@ def _cut(said: str) -> str:
 
 
 def _code(run: str) -> str:
-    fence, pad = _fence(run, 1), " " * ("`" in run)
-    return f"{fence}{pad}{run}{pad}{fence}"
+    inside = run.rstrip(",;:") or run
+    fence, pad = _fence(inside, 1), " " * ("`" in inside)
+    return f"{fence}{pad}{inside}{pad}{fence}{run[len(inside) :]}"
 
 
 def _fence(inside: str, least: int) -> str:

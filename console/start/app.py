@@ -6,6 +6,7 @@ import asyncio
 import time
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
+from subprocess import DEVNULL, PIPE
 from typing import TYPE_CHECKING
 
 from rich.text import Text
@@ -49,9 +50,10 @@ class StartApp(BaseApp[Arguments]):
     ]
     CSS_PATH = [BaseApp.CSS_PATH, "start.tcss"]
 
-    def __init__(self, clock: Callable[[], float] = time.time) -> None:
+    def __init__(self, program: Sequence[str], clock: Callable[[], float] = time.time) -> None:
+        """`program` is how to start `benchside`."""
         super().__init__()
-        self._now = clock
+        self._program, self._now = program, clock
         self._profiles = self._current = Chooser("Profiles", "None.", self._cross)
         self._current.add_class("-current")
         self._runs = Chooser("Runs", _NO_RUNS, self._cross)
@@ -176,15 +178,15 @@ class StartApp(BaseApp[Arguments]):
         said = line((" ! ", f"bold reverse {WARN}"), " ", (notice, "bold"))
         self._offer.update(Text("\n").join([said, *more]))
 
-    async def action_estop(self) -> None:
-        from hardware.supervisor.stop import find_rigs, stop_rigs
+    def action_estop(self) -> None:
+        self.run_worker(self._estop)
 
-        answers = await asyncio.to_thread(stop_rigs, find_rigs(), "Space on the start screen")
-        said = [
-            f"Stopped {each.rig}." if each.held else f"NOT STOPPED: {each.rig}: {each.problem}."
-            for each in sorted(answers, key=lambda each: each.held)
-        ]
-        self._say(" ".join(said) or "No rig is in use. To stop a simulation, attach to it.")
+    async def _estop(self) -> None:
+        stopper = await asyncio.create_subprocess_exec(
+            *self._program, "estop", stdin=DEVNULL, stdout=PIPE, stderr=PIPE, start_new_session=True
+        )
+        stopped, failures = await stopper.communicate()
+        self._say((failures + stopped).decode(errors="replace"))
 
     def action_filter(self) -> None:
         self._sift(self._word, is_typing=True)

@@ -16,14 +16,15 @@ def start(get_help: Callable[[], str]) -> int:
         return _BAD_INPUT
     from console.start.app import StartApp
 
-    if arguments := run_while_open(StartApp()):
-        _become(arguments)
+    program = (sys.executable, *sys.orig_argv[1:])
+    if arguments := run_while_open(StartApp(program)):
+        _become(program, arguments)
     return 0
 
 
-def _become(arguments: tuple[str, ...]) -> None:
+def _become(program: tuple[str, ...], arguments: tuple[str, ...]) -> None:
     from console.output import STDOUT
     from console.start.hints import spelt
 
     STDOUT.say(f"$ {spelt(arguments)}")
-    os.execve(sys.executable, [sys.executable, *sys.orig_argv[1:], *arguments], user_environ())
+    os.execve(sys.executable, [*program, *arguments], user_environ())

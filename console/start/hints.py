@@ -13,12 +13,12 @@ KEYS = (
     ("r", "resume a run that is waiting, stopped, blocked or interrupted", ""),
     ("Tab", "go to the next list, or to the details to scroll them", "switch"),
     ("/", "filter both lists by a word; Esc clears", "filter"),
-    ("Space", "stop every rig on this machine, as `benchside estop` does", "STOP rigs"),
+    ("Space", "run `benchside estop`: stop every rig, and your campaigns", "STOP all"),
     ("?", "list these keys", "keys"),
     ("q", "quit", "quit"),
 )
 
-_WHILE_TYPING = (("Enter", "keeps"), ("Esc", "clears"), ("Space", "STOP rigs"))
+_WHILE_TYPING = (("Enter", "keeps"), ("Esc", "clears"), ("Space", "STOP all"))
 _VERB_CELLS = 17
 
 

@@ -75,7 +75,8 @@ def rotation(box: Box) -> Floats:
 
 
 def corners(box: Box) -> Floats:
-    return (_CORNERS * box.size_m) @ rotation(box).T + box.centre_m
+    points_m: Floats = (_CORNERS * box.size_m) @ rotation(box).T + box.centre_m
+    return points_m
 
 
 def is_ground(box: Box) -> bool:

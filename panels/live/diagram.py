@@ -16,7 +16,7 @@ from panels.wording import plain
 
 RATE_WIDTH = 10  # beside each output of a roomy diagram
 _NAME = 24
-_LEAST_WIDTH = 13  # which holds the longest word for health
+_LEAST_WIDTH = 14  # which holds the longest word for health
 _TIMER = "dora/timer/"
 _UNITS = {"secs": "s", "millis": "ms", "micros": "µs", "nanos": "ns", "hz": "Hz"}
 
@@ -37,7 +37,7 @@ class Box(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Diagram:
-    boxes: tuple[Box, ...]  # layer by layer, from the top
+    boxes: tuple[Box, ...]  # layer by layer, from the top, and then those that read all
     runs: tuple[Run, ...]
     turns: tuple[tuple[str, Offset], ...]  # where a topic is marked as flowing back
     outside: frozenset[str]  # the sources that are no node's output, such as timers
@@ -80,6 +80,7 @@ def lay_out(nodes: tuple[Wiring, ...], is_roomy: bool = False) -> Diagram:
         for topic, row in (right.lanes | right.returns).items():
             runs.append(Run(topic, Offset(edge - 1, row), Offset(x, row)))
         turns += [(topic, Offset(edge + width // 2, row)) for topic, row in right.returns.items()]
+    boxes.sort(key=lambda box: box.node.reads_all)
     return Diagram((*boxes,), (*runs,), (*turns,), outside, _bounds(boxes, runs), is_roomy)
 
 

@@ -90,6 +90,8 @@ def paint(
         else:
             sheet.put(x + 1, y, f" {short(name)} ", ink or STRONG)
         sheet.put(x + 2, y + 1, *health(healths[name]))
+        if box.node.reads_all:
+            sheet.put(x + 1, box.region.bottom - 1, " reads all ", QUIET)
         if box.node.is_trusted:
             sheet.put(x + 2, y + 2, *TRUSTED)
         for topic, row in box.node.topics.items():
@@ -112,8 +114,8 @@ def paint(
 
 def _frame(sheet: _Sheet, box: Box, frame: str, ink: str) -> None:
     x, y, width, height = box.region
-    for row, (left, right) in ((y, frame[:2]), (y + height - 1, frame[2:4])):
-        for column, char in enumerate(left + frame[4] * (width - 2) + right, x):
+    for row, ends in ((y, frame[:2]), (y + height - 1, frame[2:4])):
+        for column, char in enumerate(ends[0] + frame[4] * (width - 2) + ends[1], x):
             sheet.put(column, row, char, ink)
     for row in range(y + 1, y + height - 1):
         sheet.put(x, row, frame[5], ink)

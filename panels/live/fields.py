@@ -9,7 +9,7 @@ from panels.live.cursor import CursorPane, marked
 from panels.live.plot import spark
 from panels.wording import count, plain
 
-_VALUE = 10  # cells for a number
+_VALUE = 12  # cells for a number
 _SCHEMA = 2000  # characters
 
 
@@ -47,7 +47,7 @@ class Fields(CursorPane):
         self.label(sample.topic, f"first of {count(sample.rows, 'row')}" if sample.rows > 1 else "")
         notes, readings = self._list(width), sample.readings
         names = max((cell_len(plain(reading.name)) for reading in readings), default=0)
-        names = min(names, max(width - _VALUE - 10, width // 3))
+        names = min(names, max(width - _VALUE - 8, width // 3))
         lines = []
         for at in self.window(self.index, len(self.items), height):
             if at < len(readings):

@@ -6,7 +6,7 @@ from engine.core.live import Health, Live, Topic
 from panels.live.cursor import NO_MATCH, CursorPane
 from panels.live.diagram import Diagram, lay_out
 from panels.live.diagram_paint import paint
-from panels.live.layers import Wiring
+from panels.live.layers import Wiring, wiring_of
 from panels.live.page import why_idle
 from panels.live.topic_rows import rate
 from panels.wording import count
@@ -27,10 +27,7 @@ class GraphPane(CursorPane):
         self._drawn: object = None
 
     def show(self, live: Live, topics: dict[str, Topic], needle: str) -> None:
-        self._wiring = tuple(
-            Wiring(node.id, tuple(s for _, s in node.inputs), node.outputs, node.is_trusted)
-            for node in live.nodes
-        )
+        self._wiring = wiring_of(live.nodes)
         self._healths = {node.id: node.health for node in live.nodes}
         self._rates = {name: rate(topic) for name, topic in topics.items()}
         self._why_empty = why_idle(live)

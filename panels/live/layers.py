@@ -6,6 +6,10 @@ from dataclasses import dataclass, field
 from statistics import mean, median_low
 from typing import NamedTuple
 
+from engine.core.live import Node
+
+_MANY_TOPICS = 4
+
 
 class Wiring(NamedTuple):
     """All of a node that its place depends on."""
@@ -14,6 +18,7 @@ class Wiring(NamedTuple):
     sources: tuple[str, ...]  # topics and timers
     outputs: tuple[str, ...]
     is_trusted: bool = False
+    reads_all: bool = False  # in which case no topic is among its sources
 
     @property
     def topics(self) -> dict[str, int]:
@@ -58,7 +63,29 @@ class _Slot:
     weight: int = 1
 
 
+def wiring_of(nodes: Sequence[Node]) -> tuple[Wiring, ...]:
+    """A recorder of every topic gets no wires, as they would bury all the others."""
+    made = {f"{node.id}/{name}" for node in nodes for name in node.outputs}
+    wiring = []
+    for node in nodes:
+        sources = tuple(source for _, source in node.inputs)
+        reads_all = not node.outputs and len(made) >= _MANY_TOPICS and made <= set(sources)
+        if reads_all:
+            sources = tuple(source for source in sources if source not in made)
+        wiring.append(Wiring(node.id, sources, node.outputs, node.is_trusted, reads_all))
+    return tuple(wiring)
+
+
 def arrange(nodes: Sequence[Wiring]) -> list[Layer]:
+    layers = _wired([node for node in nodes if not node.reads_all])
+    for node in (node for node in nodes if node.reads_all):
+        last = layers[-1]
+        last.tops[node] = min(last.tops.values()) - node.height
+        last.inputs[node] = list(node.sources)
+    return layers
+
+
+def _wired(nodes: Sequence[Wiring]) -> list[Layer]:
     maker = {topic: node for node in nodes for topic in node.topics}
     depth = _depths(nodes, maker)
     readers = defaultdict(list)

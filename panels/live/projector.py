@@ -2,6 +2,7 @@
 
 import asyncio
 import time
+from collections import deque
 from collections.abc import Callable
 
 from textual.strip import Strip
@@ -29,7 +30,7 @@ class Projector(Pane):
         super().__init__(heading)
         self._pace = Pace()
         self._key: object = None
-        self._next: Frame | None = None
+        self._next: deque[Frame] = deque(maxlen=1)
         self._is_busy = False
         self._cuts = 0
 
@@ -37,14 +38,16 @@ class Projector(Pane):
         """`frame` runs in a thread, unless `key` is as before or a later frame overtakes it."""
         if key == self._key:
             return
-        self._key, self._next = key, frame
+        self._key = key
+        self._next.append(frame)
         if not self._is_busy:
             self._is_busy = True
             self.run_worker(self._run)  # type: ignore[arg-type]
 
     def cut(self) -> None:
         """Drop the frames that are on their way."""
-        self._key = self._next = None
+        self._key = None
+        self._next.clear()
         self._cuts += 1
 
     def on_hide(self) -> None:
@@ -56,9 +59,9 @@ class Projector(Pane):
     async def _run(self) -> None:
         while self._next:
             await asyncio.sleep(max(self._pace.ready_at - time.monotonic(), 0))
-            frame, self._next, cuts, began = self._next, None, self._cuts, time.monotonic()
-            if frame:
-                strips = await asyncio.to_thread(frame)
+            if self._next:
+                cuts, began = self._cuts, time.monotonic()
+                strips = await asyncio.to_thread(self._next.pop())
                 if cuts == self._cuts:
                     sent = "".join(piece.render(self.app.console) for piece in self.put(strips))
                     self._pace.spend(len(sent.encode()), began)

@@ -85,8 +85,8 @@ class Raster:
         size = self.lens.width, self.lens.height
         left, top = np.clip(points[:, :2].min(axis=0) - pad, 0, size).astype(int)
         right, bottom = np.clip(points[:, :2].max(axis=0) + pad + 1, 0, size).astype(int)
-        x = np.arange(left, right, dtype=np.float32) + float(0.5 - origin[0])
-        y = np.arange(top, bottom, dtype=np.float32) + float(0.5 - origin[1])
+        x = (np.arange(left, right) + 0.5 - origin[0]).astype(np.float32)
+        y = (np.arange(top, bottom) + 0.5 - origin[1]).astype(np.float32)
         return (slice(top, bottom), slice(left, right)), x[None], y[:, None]
 
     def _write(

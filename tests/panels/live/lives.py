@@ -57,6 +57,7 @@ NODES = (
         Health.STALLED,
         "owes an answer to tick 212",
     ),
+    Node("recorder", "recorder", tuple((t.name, t.name) for t in TOPICS), (), Health.RUNNING),
 )
 
 

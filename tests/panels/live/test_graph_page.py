@@ -12,7 +12,7 @@ from rich.cells import cell_len
 from engine.core.live import Health, Interest, Live, Node
 from panels.live.diagram import lay_out, outside_label, short
 from panels.live.diagram_paint import health, paint
-from panels.live.layers import Wiring
+from panels.live.layers import Wiring, wiring_of
 from panels.pages.graph import GraphPage
 from tests.panels.live import lives
 from tests.panels.live.hosting import HOSTILE, SHOWN_AS, OnePage, resize_through
@@ -94,6 +94,16 @@ def test_a_cycle_is_cut_where_it_returns_to_the_trusted_node():
     diagram = lay_out(nodes)
     assert diagram.boxes[0].node.id == "sim"
     assert {topic for topic, _ in diagram.turns} == {"policy/command"}
+
+
+def test_only_a_node_that_reads_every_topic_goes_without_wires():
+    *others, recorder = lives.NODES
+    *_, wired = wiring_of([*others, replace(recorder, inputs=recorder.inputs[1:])])
+    assert (len(wired.sources), wired.reads_all) == (5, False)
+    timed = replace(recorder, inputs=(*recorder.inputs, ("tick", "dora/timer/secs/1")))
+    *boxes, last = lay_out(wiring_of([timed, *others])).boxes
+    assert (last.node.reads_all, last.inputs) == (True, ("dora/timer/secs/1",))
+    assert not any(last.region.overlaps(box.region) for box in boxes)
 
 
 def test_each_health_has_a_symbol_of_its_own():

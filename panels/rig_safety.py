@@ -8,7 +8,7 @@ from panels.view import View
 
 DECIDE = "a approves, x rejects"
 _STOP = "Space stops"
-_ANSWERS = {
+ANSWERS = {
     Question.SCENE: "d when it is set",
     Question.ARM: "m arms",
     Question.VERDICT: "s success, f failure",
@@ -70,7 +70,7 @@ def _next_key(view: View, powered: bool) -> str:
     if state.status is not None:
         return "m arms, o releases" if powered else "q quits"
     if prompt:
-        return _ANSWERS[prompt.question]
+        return ANSWERS[prompt.question]
     if state.open_gate:
         return DECIDE
     return "p continues" if state.paused and not state.running else "wait"

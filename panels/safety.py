@@ -74,7 +74,7 @@ def _of_the_arm(view: View) -> Safety:
     if state.paused and not state.running:
         return Safety("■ IDLE", "paused; nothing moves", "p continues", GOOD)
     if state.open_gate:
-        return Safety("■ IDLE", "at a gate", DECIDE, GOOD)
+        return Safety("■ IDLE", "nothing moves", DECIDE, GOOD)
     if view.live.startup:
         return Safety("▷ IDLE", "starting; the arm moves once ready", stop, WARN)
     return Safety("▷ IDLE", "the arm may move at any moment", stop, WARN)
@@ -96,5 +96,5 @@ def _of_a_program(view: View) -> Safety:
     if state.paused:
         return Safety("■ IDLE", "paused; nothing runs", "p continues", GOOD)
     if state.open_gate:
-        return Safety("■ IDLE", "at a gate", DECIDE, GOOD)
+        return Safety("■ IDLE", "nothing runs", DECIDE, GOOD)
     return Safety("▷ IDLE", "a run may start at any moment", stop, ACCENT)

@@ -7,7 +7,7 @@ from panels.bar import Bar
 from panels.big_letters import ROWS, big
 from panels.drawing import BAD, STRONG, elide, line
 from panels.needs import need
-from panels.rig_safety import Safety
+from panels.rig_safety import ANSWERS, DECIDE, Safety
 from panels.safety import safety
 from panels.stopping import UNGUARDED, stop_of
 from panels.view import Seat, View
@@ -16,6 +16,7 @@ _PLACES = {RunnerKind.BENCH: "SIMULATION", RunnerKind.COMMAND: "COMMAND", Runner
 _CALL = "magenta"
 _BESIDE_BIG = 44  # cells that the words keep, before any letters are drawn large
 _LEAST_MEANING = 9
+_ON_A_BANNER = (DECIDE, *ANSWERS.values())  # keys that can give way to the meaning
 
 
 class SafetyBar(Bar):
@@ -40,26 +41,26 @@ class UnguardedBar(Bar):
 
 
 def _short(view: View, now: Safety, call: str, width: int) -> list[Text]:
-    text = line((f" {now.label:<9}", STRONG))
-    right = " ".join(filter(None, (f"{call}:" if call and now.next_key else call, now.next_key)))
-    if text.cell_len + len(right) + 3 > width:
-        right = call if text.cell_len + len(call) + 3 <= width else ""
+    label, meaning = line((f" {now.label:<9}", STRONG)), line(f" │ {now.meaning}")
+    (place, name), (seat, others) = _place(view, width), _company(view)
+    details = [line(" │ ", (place, STRONG)), line(name)]
+    details += [line(" │ " * bool(seat), (seat, STRONG)), line(others)]
+    right = ": ".join(filter(None, (call, now.next_key)))
+    whole = sum(text.cell_len for text in (label, *details, meaning)) + len(right) + 3
+    if call and whole > width and now.next_key.startswith(_ON_A_BANNER):
+        right = call
+    if label.cell_len + len(right) + 3 > width:
+        right = call if label.cell_len + len(call) + 3 <= width else ""
     room = width - (len(right) + 2 + bool(call) if right else 0)
-    seat, others = _company(view)
-    place, name = _place(view, width)
-    meaning = line(f" │ {now.meaning}")
-    details = [line(" │ ", (words, STRONG)) if words else line() for words in (place, seat)]
-    details = [details[0], line(name), details[1], line(others)]
-    kept = [line()] * len(details)
-    # The name of the rig and of the others give way to the start of the meaning.
-    for at in (0, 2, 3, 1):
-        spare = room - text.cell_len - sum(each.cell_len for each in kept)
+    spare = room - label.cell_len
+    for at in (0, 2, 3, 1):  # the rig's name is the first to give way
         if details[at].cell_len + _LEAST_MEANING * (at == 1) <= spare:
-            kept[at] = details[at]
-    text += Text().join(kept)
-    if room - text.cell_len >= min(meaning.cell_len, _LEAST_MEANING):
-        text += meaning
-    return [_joined(text, room, right, width, now.colour, bool(call))]
+            spare -= details[at].cell_len
+        else:
+            details[at] = line()
+    if spare >= min(meaning.cell_len, _LEAST_MEANING):
+        details.append(meaning)
+    return [_joined(Text().join((label, *details)), room, right, width, now.colour, bool(call))]
 
 
 def _tall(view: View, now: Safety, call: str, width: int) -> list[Text]:

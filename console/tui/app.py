@@ -126,7 +126,8 @@ class ConsoleApp(DeskApp, inherit_bindings=False):
                 return str(error)
             if isinstance(order, orders.Decide) and order.approved and self.would_ask():
                 self.close_text()
-                self._start("A", "approve", order.gate_id, order, sheet.taken)
+                # From the app, as an answer goes to whoever asked, and the form is gone by then.
+                self.call_next(self._start, "A", "approve", order.gate_id, order, sheet.taken)
             elif refusal := self.desk.act(order):
                 return refusal
             else:
@@ -168,8 +169,12 @@ class ConsoleApp(DeskApp, inherit_bindings=False):
         return dict(sections)
 
     async def action_palette(self) -> None:
+        gate = self.view.state.open_gate
+
         async def chosen(key: Key | None) -> None:
-            if key:
+            if key and key.verb == "decide" and self.view.state.open_gate not in (gate, None):
+                self.answer("A gate opened behind the commands. Read it, then press a or x.")
+            elif key:
                 await self.action_press(key.keys)
 
         # The first is what Enter alone runs, so it is a page and never an order.

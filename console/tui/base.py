@@ -2,10 +2,11 @@
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import TypeVar
+from typing import ClassVar, TypeVar
 
 from textual.app import App
 from textual.binding import Binding
+from textual.types import CSSPathType
 
 from console.tui.dialogs import KeysDialog
 from panels.page import PageKey
@@ -17,7 +18,7 @@ class BaseApp(App[Result], inherit_bindings=False):
     """`?` lists `help_keys()`. Each screen has the class `-short`, or from 40 rows `-tall`."""
 
     TITLE = "Benchside"
-    CSS_PATH = Path(__file__).with_name("console.tcss")
+    CSS_PATH: ClassVar[CSSPathType | None] = Path(__file__).with_name("console.tcss")
     BINDINGS = [Binding("question_mark", "keys")]
     VERTICAL_BREAKPOINTS = [(0, "-short"), (40, "-tall")]
     ENABLE_COMMAND_PALETTE = False

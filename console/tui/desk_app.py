@@ -63,10 +63,9 @@ class DeskApp(BaseApp[None]):
 
     async def on_event(self, event: events.Event) -> None:
         """The rest of a sentence, typed at a form that was taken away, must give no orders."""
-        is_typed = isinstance(event, events.Key) and not event.is_forwarded
-        if is_typed and event.time < self._deaf_until_s:
-            self._deaf_until_s = event.time + QUIET_S
-            if isinstance(event, events.Key) and event.key not in ("space", "ctrl+c"):
+        if isinstance(event, events.Key) and time.monotonic() < self._deaf_until_s:
+            self._deaf_until_s = time.monotonic() + QUIET_S
+            if event.key not in ("space", "ctrl+c"):
                 return
         await super().on_event(event)
 
@@ -185,11 +184,9 @@ class DeskApp(BaseApp[None]):
         self.screen_change_signal.subscribe(self, lambda _: self._follow_typing(), immediate=True)
 
     def _follow_typing(self) -> None:
-        is_typing, bar = isinstance(self.screen, TextDialog), self.main.safety
-        if is_typing != bar.is_typing:
-            bar.is_typing = is_typing
+        if (is_typing := isinstance(self.screen, TextDialog)) != self.main.safety.is_typing:
             self._tell_typing(is_typing)
-            bar.show(self.view)
+            self.main.set_typing(is_typing)
 
 
 def _situation(view: View) -> object:

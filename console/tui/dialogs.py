@@ -3,7 +3,6 @@
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple, TypeVar
 
-from rich.table import Table
 from rich.text import Text
 from textual.app import ComposeResult
 from textual.containers import Container, VerticalScroll
@@ -51,15 +50,12 @@ class KeysDialog(Dialog[None]):
 
     def frame(self) -> Widget:
         widest = max(len(key.label) for keys in self._sections.values() for key in keys)
-        tables = []
+        sections = []
         for heading, keys in self._sections.items():
-            rows = Table.grid(padding=(0, 2))
-            rows.add_column(justify="right", width=widest)
-            rows.add_row("", line((heading, "bold underline")))
-            for key in keys:
-                rows.add_row(line((key.label, KEY)), line(key.help))
-            tables.append(Static(rows))
-        return VerticalScroll(*tables)
+            rows = [line(" " * (widest + 2), (heading, "bold underline"))]
+            rows += [line((f"{key.label:>{widest}}  ", KEY), key.help) for key in keys]
+            sections.append(Static(Text("\n").join(rows)))
+        return VerticalScroll(*sections)
 
 
 class Ask(NamedTuple):

@@ -46,6 +46,7 @@ class Hints(Widget):
     """The main keys, or for a few seconds the answer to one of them."""
 
     notice = ""
+    is_typing = False  # a text field takes every key that is listed here
     _expiry: Timer | None = None
 
     def __init__(self) -> None:
@@ -68,7 +69,7 @@ class Hints(Widget):
         hints += of(Group.RIG, 2) if view.is_at_rig else []
         hints += [(2, *hint) for hint in _IN_A_REPLAY if view.seat is Seat.REPLAY]
         hints += [(3, key.label, key.hint) for key in page_keys]
-        hints += [({"?": 1, "q": 3}.get(key, 4), key, hint) for _, key, hint in of(Group.LOOK, 4)]
+        hints += [({"?": 1, "q": 2}.get(key, 4), key, hint) for _, key, hint in of(Group.LOOK, 4)]
         self._hints = [(r, line((f" {key}", KEY), f" {hint} ")) for r, key, hint in hints if hint]
         self.refresh()
 
@@ -84,6 +85,8 @@ class Hints(Widget):
     def render(self) -> Text:
         if self.notice:
             return line((" ! ", f"bold reverse {WARN}"), " ", (self.notice, "bold"))
+        if self.is_typing:
+            return line()
         width, hints = self.size.width, list(self._hints)
         tabs = _tabs(self._tab, named=width >= 2 * _NAMED - 30) + " " if self._tab else line()
         while len(hints) > 1 and sum(text.cell_len for _, text in hints) + tabs.cell_len >= width:

@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from rich.cells import cell_len
+from textual.binding import Binding
 from textual.containers import Horizontal, Vertical, VerticalScroll
 from textual.widget import Widget
 from textual.widgets import Input, Static
@@ -31,7 +32,11 @@ class Sheet(NamedTuple):
 
 
 class Form(TextDialog[None]):
-    BINDINGS = [("down", "app.focus_next"), ("up", "app.focus_previous")]
+    # With priority, or keys that a slow link delivers together would land in one field.
+    BINDINGS = [
+        Binding("down,tab", "app.focus_next", priority=True),
+        Binding("up,shift+tab", "app.focus_previous", priority=True),
+    ]
 
     def __init__(
         self, sheet: Sheet, draft: Values, send: Callable[[list[str]], str | None]

@@ -3,6 +3,7 @@
 from textual.app import ComposeResult
 from textual.containers import Vertical
 from textual.screen import Screen
+from textual.widget import Widget
 
 from console.tui.footer import FilterField, Hints, Tabs
 from console.tui.pages import HOME, PageHost, page_type
@@ -79,7 +80,7 @@ class MainScreen(Screen[None]):
 
     def on_resize(self) -> None:
         self.show(self.view)
-        self.call_after_refresh(self._keep_focus)
+        self.call_after_refresh(self._keep_focus, self.focused)
 
     def show(self, view: View) -> None:
         self.view = view
@@ -94,9 +95,10 @@ class MainScreen(Screen[None]):
                 self._wanted = HOME
                 self._host.turn_to(HOME)
         self._arrange()
-        for part in (*self._bars, *self._banners):
-            part.show(view)
-        self._gate.show(view)
+        for bar in self._bars:
+            bar.show(view)
+        for panel in (*self._banners, self._gate):
+            panel.show(view)
         self.page.show(view, self.filter.value)
         if is_new and not self.is_filtering:
             self._focus_page()
@@ -112,6 +114,12 @@ class MainScreen(Screen[None]):
             self._tabs.current = title
             self._tabs.refresh()
         self.hints.show(self.view, self.page.KEYS, "" if has_row else title)
+
+    def set_typing(self, is_typing: bool) -> None:
+        """Nothing may promise that Space stops while a form takes it."""
+        self.safety.is_typing = self.hints.is_typing = is_typing
+        self.safety.show(self.view)
+        self.hints.refresh()
 
     def open(self, title: str, subject: str | None = None) -> None:
         """Keys go on being read while a page that is new is loaded."""
@@ -197,9 +205,9 @@ class MainScreen(Screen[None]):
         self.filter.display = bool(self.filter.value)
         self._focus_page()
 
-    def _keep_focus(self) -> None:
+    def _keep_focus(self, focused: Widget | None) -> None:
         """Another size may show other panels."""
-        if self.focused not in self.focus_chain:
+        if focused not in self.focus_chain:
             self._focus_page()
 
     def _focus_page(self) -> None:

@@ -104,7 +104,8 @@ class OverviewPage(Page):
         if view.is_at_rig != self.has_class("-at-rig"):
             self.set_class(view.is_at_rig, "-at-rig")
         for panel in self._panels:
-            panel.show(view, needle)
+            if view.is_at_rig or not isinstance(panel, RigResultsPanel | RigEpisodesPanel):
+                panel.show(view, needle)
 
     def take_focus(self) -> None:
         main = RigEpisodesPanel if self.has_class("-at-rig") else HypothesesPanel

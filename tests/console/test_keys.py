@@ -49,8 +49,13 @@ def play(tmp_path):
 
     def run(script, episode_s=1.0, moves_hardware=None, **tables):
         bench = Bench(tmp_path, episode_s, tables, moves_hardware)
+
+        def start(pilot):
+            bench.pilot = pilot
+            return script(bench, pilot.press)
+
         try:
-            drive(bench.app, lambda pilot: script(bench, pilot.press))
+            drive(bench.app, start)
         finally:
             bench.work.interrupt("the test ended")
             bench.work.wait()

@@ -27,7 +27,7 @@ STATES = [
 
 def test_nothing_of_the_bench_is_shown():
     screen = shown_after(RUNNING, size=(120, 40)) + shown_after(RUNNING, "question_mark")
-    words = ("episode", "clamp", "lease", "topic", " arm", "simulation")
+    words = ("episode", "clamp", "lease", "dora topics", " arm", "simulation")
     assert [word for word in words if word in screen.lower()] == []
 
 

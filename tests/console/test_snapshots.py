@@ -6,6 +6,7 @@ import pytest
 
 from console.tui import challenge
 from engine.core.live import Motion
+from engine.core.state import EDIT
 from panels.view import Seat
 from tests.console.still import change, matches, settle, still_app, type_in, until
 from tests.panels import programs, rig_views, views
@@ -19,6 +20,12 @@ MOVING = view_at(BENCH, AT_WORK, views.MOVING.live)
 _STILL = replace(MOVING.live, motion=Motion.IDLE)
 GATED = view_at(BENCH, seq_of(BENCH, "gate_opened", 2), _STILL)
 _LATCHED = replace(MOVING.state, latched=True, paused=True)
+_EDIT = replace(
+    GATED.state.open_gate,
+    point=EDIT,
+    question="Take up the edit, and run exp_06 again with it?",
+    changes=("budget.minutes 15 → 20", "grasp.py", "@@ -8 +8 @@", "-DEPTH = 2", "+DEPTH = [b]3"),
+)
 
 SCREENS = {
     "bench": {
@@ -30,6 +37,7 @@ SCREENS = {
         "halted": replace(MOVING, state=_LATCHED, live=views.HALTED.live),
         "paused": view_at(BENCH, seq_of(BENCH, "stepped") - 1, _STILL),
         "gated": GATED,
+        "edit": replace(GATED, state=replace(GATED.state, gates=(_EDIT,))),
         "achieved": view_at(BENCH, None, _STILL),
         "attached": replace(MOVING, seat=Seat.ATTACHED, others=("ada", "grace")),
         "watching": replace(GATED, seat=Seat.WATCHING, others=("ada",)),

@@ -1,6 +1,7 @@
 """A small Textual app behind the key reader. It logs what it sees to `log` in the given folder.
 
-`f` floods the screen, `z` freezes and `q` quits.
+`f` floods the screen, `z` freezes and `q` quits. `t` says that a text field has the keys, and
+`u` that it has not.
 """
 
 import json
@@ -29,17 +30,23 @@ def flood():
 class Small(App):
     ENABLE_COMMAND_PALETTE = False
     said = None
+    is_typing = False
 
     def on_mount(self):
         self.set_interval(0.03, self.look)
 
     def look(self):
+        if self.is_typing:
+            reader.set_typing(True)
         status = reader.status()._replace(age_s=None)
         if status != self.said:
             self.said = status
             log("status", status._asdict())
 
     def on_key(self, event):
+        if event.key in ("t", "u"):
+            self.is_typing = event.key == "t"
+            reader.set_typing(self.is_typing)
         log("key", event.key)
         if event.key == "f":
             threading.Thread(target=flood, daemon=True).start()

@@ -59,6 +59,22 @@ def test_stop_keys_work_over_ssh_with_no_display(terminal, bench):
     assert {pid for pid, _ in bench.renewals()} == {terminal.process.pid}
 
 
+def test_space_is_text_only_while_the_console_keeps_saying_so(terminal, bench):
+    terminal.start(bench.command)
+    bench.answers()
+    press(terminal, bench, b"t", "t")
+    press(terminal, bench, b" ", "space")
+    assert not stopped(bench)
+    press(terminal, bench, b" \x03", "ctrl+c")
+    assert bench.next_stop() == "Ctrl+C"
+    press(terminal, bench, b"u", "u")
+    press(terminal, bench, b" ", "space")
+    assert bench.next_stop() == "Space"
+    press(terminal, bench, b"tz", "z")  # it freezes with the field open
+    until(lambda: terminal.type(b" ") and stopped(bench))
+    assert bench.next_stop() == "Space"
+
+
 def test_keys_and_sizes_arrive_and_the_terminal_is_left_as_it_was(terminal, bench):
     modes = terminal.modes()
     terminal.start(bench.command)

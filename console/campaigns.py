@@ -2,28 +2,25 @@
 
 from __future__ import annotations
 
-import getpass
 import os
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
+from contextlib import suppress
 from datetime import datetime
-from functools import partial
 from pathlib import Path
-from queue import SimpleQueue
 from typing import TYPE_CHECKING
 
 from console import inputs, summary
-from console.control.own import OwnDesk
-from console.headless import attend
+from console.control.calling import Call, NoAnswerError
+from console.control.finding import Running, user_name
+from console.control.grants import Grants
+from console.control.hosting import Host
 from console.interrupts import Interrupts
-from console.output import STDOUT, Output, log_output
-from console.promptness import be_prompt
-from console.story import tell
-from console.work import Work
+from console.output import STDOUT
+from console.start.hangup import has_terminal
 from engine.core.contract import GatePoint, Gates, Profile
-from engine.core.events import Event
-from engine.core.result import Result
-from engine.core.state import CampaignState
-from engine.core.verdicts import EXIT_CODES, ExitCode
+from engine.core.errors import BadInputError, BlockedError
+from engine.core.orders import MOST_TEXT, Decide
+from engine.core.verdicts import ExitCode
 from engine.loop.campaign import Campaign, decide_gate, profile_path_of, read_state
 from engine.loop.inheritance import inheritance
 from engine.loop.injection import parse_faults
@@ -34,9 +31,37 @@ from panels import wording
 if TYPE_CHECKING:
     from console.rigs.using import Paired
 
+_ANSWER_S = 10.0
 
-def has_terminal() -> bool:
-    return all(map(os.isatty, (0, 1, 2))) and os.environ.get("TERM") != "dumb"
+
+def operate(
+    open_campaign: Callable[[bool], tuple[Campaign, Paired | None]],
+    interrupts: Interrupts,
+    *,
+    no_tui: bool,
+    as_json: bool,
+    grant: Sequence[str],
+    grant_watch: Sequence[str],
+    junit: Path | None,
+    summary_file: Path | None,
+) -> ExitCode:
+    """Check these options, then run it. `open_campaign` is told whether it will have a console."""
+    grants, reports = Grants.named(grant, grant_watch), None
+    if junit or summary_file:
+        from console.ci.reports import Reports
+
+        reports = Reports(junit, summary_file)
+    on_screen = not no_tui and has_terminal()
+    campaign, paired = open_campaign(on_screen)
+    return Host(
+        campaign,
+        paired,
+        interrupts,
+        on_screen=on_screen,
+        as_json=as_json,
+        grants=grants,
+        reports=reports,
+    ).operate()
 
 
 def create(
@@ -100,77 +125,34 @@ def reopen(run: Path, rig: str | None, attended: bool) -> tuple[Campaign, Paired
     return campaign, paired
 
 
-def operate(
-    campaign: Campaign, paired: Paired | None, interrupts: Interrupts, attended: bool, as_json: bool
-) -> ExitCode:
-    """Run the campaign to its end, in the console or with a log, and say how it ended."""
-    output = log_output(as_json)
-    work = Work(campaign.run, campaign.stop)
-    interrupts.watch(work, output.descriptor, _exit_code)
-    try:
-        if attended:
-            _show(campaign, paired, work)
-        else:
-            _log(campaign, work, output)
-    finally:
-        # However the operator's side ended, nothing may run on without it.
-        work.interrupt("the operator's side ended unexpectedly")
-        result = work.result()
-        left = paired.leave() if paired else []
-    output.say(*summary.closing(campaign.state, result.status, campaign.out), *left)
-    if as_json:
-        STDOUT.document(result)
-    return _exit_code(result)
-
-
 def decide(run: Path, gate_id: str, approved: bool, reason: str) -> None:
-    decide_gate(run, gate_id, approved, _operator(), wording.plain(reason))
-    gate = next(gate for gate in read_state(run).gates if gate.id == gate_id)
-    shown = summary.asked(gate) if approved else []
-    STDOUT.say(*shown, wording.decided(gate_id, approved), summary.to_continue(run))
+    from console.control.joining import campaign_in
+
+    reason = wording.plain(reason)
+    if len(reason) > MOST_TEXT:
+        raise BadInputError(f"--reason: give at most {MOST_TEXT:,} characters")
+    if live := campaign_in(run):
+        _send(live, Decide(gate_id=gate_id, approved=approved, reason=reason))
+    else:
+        decide_gate(run, gate_id, approved, user_name(os.geteuid()), reason)
+    if approved:
+        with suppress(BadInputError):  # a user with a grant may be unable to read the folder
+            for gate in read_state(run).gates:
+                STDOUT.say(*summary.asked(gate) if gate.id == gate_id else ())
+    then = "The campaign is running, and has taken it." if live else summary.to_continue(run)
+    STDOUT.say(wording.decided(gate_id, approved), then)
 
 
-def _show(campaign: Campaign, paired: Paired | None, work: Work[Result]) -> None:
-    from console.tui.app import ConsoleApp
-
-    if paired is None:
-        ConsoleApp(OwnDesk(campaign, work, _operator())).run()
-        return
-    from console.rigs.seat import look_at_terminal
-    from console.terminal.session import key_reader
-
-    be_prompt()
-    with key_reader(paired.runner.folder) as reader:
-        terminal = partial(look_at_terminal, reader, paired.runner)
-        ConsoleApp(OwnDesk(campaign, work, _operator(), terminal=terminal)).run()
-
-
-def _log(campaign: Campaign, work: Work[Result], output: Output) -> None:
-    lines: SimpleQueue[list[str]] = SimpleQueue()
-
-    def hear(event: Event, state: CampaignState) -> None:
-        lines.put(tell(event, state))
-
-    campaign.subscribe(hear)
-    output.say(*summary.opening(campaign.state, campaign.out))
-    if campaign.rig:
-        be_prompt()
-    attend(work, campaign, output, lines)
-    output.say("")
+def _send(live: Running, order: Decide) -> None:
+    try:
+        refusal = Call(live, order=order.model_dump(mode="json")).refusal(_ANSWER_S)
+    except NoAnswerError as error:
+        raise BlockedError(f"{live.folder}: the campaign {error} (pid {live.pid})") from None
+    if refusal:
+        raise BadInputError(f"{live.folder}: {refusal}")
 
 
 def _with_gates(profile: Profile, extra: Collection[str]) -> Profile:
     before = profile.gates.before
     added = (point for point in GatePoint if point in extra and point not in before)
     return profile.model_copy(update={"gates": Gates(before=(*before, *added))})
-
-
-def _exit_code(result: Result) -> ExitCode:
-    return EXIT_CODES[result.status]
-
-
-def _operator() -> str:
-    try:
-        return getpass.getuser()
-    except (KeyError, OSError):  # a container's user may have no name
-        return f"uid {os.getuid()}"

@@ -1,6 +1,7 @@
 """The commands and their options. Each imports its work when called, so `--help` is quick."""
 
 from enum import StrEnum
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
@@ -50,6 +51,14 @@ RigOption = Annotated[
     typer.Option("--rig", metavar="RIG", help="A rig's file, so101-emulated or ur5e-emulated."),
 ]
 Reason = Annotated[str, typer.Option(metavar="TEXT", help="Why; kept in the journal.")]
+Grant = Annotated[
+    list[str] | None,
+    typer.Option(metavar="USER|@GROUP", help="Let them attach and operate. Repeatable."),
+]
+GrantWatch = Annotated[
+    list[str] | None,
+    typer.Option(metavar="USER|@GROUP", help="Let them attach, look and e-stop. Repeatable."),
+]
 Junit = Annotated[
     Path | None, typer.Option("--junit", metavar="FILE", help="Write the verdict as JUnit XML.")
 ]
@@ -110,6 +119,10 @@ def run(
         Path | None,
         typer.Option("--from", metavar="RUN", help="Start from an earlier run's evidence."),
     ] = None,
+    grant: Grant = None,
+    grant_watch: GrantWatch = None,
+    junit: Junit = None,
+    summary: Summary = None,
     as_json: Json = False,
 ) -> None:
     """Run a campaign."""
@@ -118,16 +131,33 @@ def run(
     interrupts = Interrupts()
     from console import campaigns
 
-    attended = not no_tui and campaigns.has_terminal()
-    campaign, paired = campaigns.create(
-        profile, rig, out, seed, planner, gate or [], fault or [], earlier, attended
+    create = partial(
+        campaigns.create, profile, rig, out, seed, planner, gate or [], fault or [], earlier
     )
-    raise typer.Exit(campaigns.operate(campaign, paired, interrupts, attended, as_json))
+    raise typer.Exit(
+        campaigns.operate(
+            create,
+            interrupts,
+            no_tui=no_tui,
+            as_json=as_json,
+            grant=grant or [],
+            grant_watch=grant_watch or [],
+            junit=junit,
+            summary_file=summary,
+        )
+    )
 
 
 @app.command()
 def resume(
-    run: RunArg, no_tui: NoTui = False, rig: RigOption = None, as_json: Json = False
+    run: RunArg,
+    no_tui: NoTui = False,
+    rig: RigOption = None,
+    grant: Grant = None,
+    grant_watch: GrantWatch = None,
+    junit: Junit = None,
+    summary: Summary = None,
+    as_json: Json = False,
 ) -> None:
     """Continue a campaign that is waiting, stopped or blocked."""
     from console.interrupts import Interrupts
@@ -135,9 +165,35 @@ def resume(
     interrupts = Interrupts()
     from console import campaigns
 
-    attended = not no_tui and campaigns.has_terminal()
-    campaign, paired = campaigns.reopen(run, rig, attended)
-    raise typer.Exit(campaigns.operate(campaign, paired, interrupts, attended, as_json))
+    raise typer.Exit(
+        campaigns.operate(
+            partial(campaigns.reopen, run, rig),
+            interrupts,
+            no_tui=no_tui,
+            as_json=as_json,
+            grant=grant or [],
+            grant_watch=grant_watch or [],
+            junit=junit,
+            summary_file=summary,
+        )
+    )
+
+
+@app.command()
+def attach(
+    run: Annotated[
+        Path | None,
+        typer.Argument(metavar="[RUN]", help="Its folder. [default: the only one running]"),
+    ] = None,
+    read_only: Annotated[
+        bool, typer.Option("--read-only", help="Only look. Space still stops.")
+    ] = False,
+    no_tui: NoTui = False,
+) -> None:
+    """Join a running campaign. Leaving does not stop it."""
+    from console.control import joining
+
+    raise typer.Exit(joining.attach(run, read_only, no_tui))
 
 
 @app.command()
@@ -206,7 +262,7 @@ def reject(run: RunArg, gate: GateArg, reason: Reason = "") -> None:
 
 @app.command()
 def estop() -> None:
-    """Stop every rig on this machine, and keep it stopped until it is reset."""
+    """Stop every rig on this machine, and every campaign of yours."""
     from console import estop
 
     raise typer.Exit(estop.estop())

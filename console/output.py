@@ -17,12 +17,12 @@ class Output:
     def say(self, *lines: str) -> None:
         """Write each as one line in which no escape sequence takes effect."""
         text = "".join(f"{plain(line)}\n" for line in lines)
-        self._write(text.encode(sys.getfilesystemencoding(), "backslashreplace"))
+        self.write(text.encode(sys.getfilesystemencoding(), "backslashreplace"))
 
     def document(self, record: Record) -> None:
-        self._write(f"{json.dumps(record.model_dump(mode='json'), indent=2)}\n".encode())
+        self.write(f"{json.dumps(record.model_dump(mode='json'), indent=2)}\n".encode())
 
-    def _write(self, data: bytes) -> None:
+    def write(self, data: bytes) -> None:
         # Unbuffered, so that a reader who has left causes no second error as Python exits.
         with suppress(OSError):
             while data:

@@ -74,7 +74,7 @@ def _read(entry: Path) -> Running | None:
     try:
         uid = os.fstat(handle).st_uid
         flags = os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK
-        with open(os.open(ABOUT, flags, dir_fd=handle), "rb") as file:
+        with os.fdopen(os.open(ABOUT, flags, dir_fd=handle), "rb") as file:
             about = json.loads(file.read(_LONGEST_ABOUT))
         try:
             fcntl.flock(handle, fcntl.LOCK_SH | fcntl.LOCK_NB)

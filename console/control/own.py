@@ -6,7 +6,7 @@ from collections.abc import Callable
 from console.work import Work
 from engine.core.fold import active_s_at
 from engine.core.live import Interest
-from engine.core.orders import Order, Stop
+from engine.core.orders import Estop, Order
 from engine.core.result import Result
 from engine.core.rig import RigInterlock
 from engine.core.runner import RigRunner
@@ -23,11 +23,12 @@ class OwnDesk:
         clock: Callable[[], float] = time.time,
         terminal: Callable[[], RigInterlock] | None = None,
         others: Callable[[], tuple[str, ...]] = tuple,
+        is_dropped: Callable[[], bool] = bool,
     ) -> None:
         """`terminal` says whether the operator's end answers, and `others` who is attached."""
         self._campaign, self._work, self._operator = campaign, work, operator
         self._clock, self._terminal, self._others = clock, terminal, others
-        self._has_quit = False
+        self._is_dropped = is_dropped
 
     @property
     def rig(self) -> RigRunner | None:
@@ -35,9 +36,9 @@ class OwnDesk:
 
     @property
     def is_closed(self) -> bool:
-        """A stop from another console leaves this one open, on the verdict."""
+        """The order `Stop` leaves it open, on the verdict."""
         work = self._work
-        return work.done and (self._has_quit or work.interrupted or work.failed)
+        return self._is_dropped() or (work.done and (work.interrupted or work.failed))
 
     def begin(self) -> None:
         self._work.start()
@@ -57,9 +58,9 @@ class OwnDesk:
         )
 
     def act(self, order: Order) -> str | None:
-        refusal = self._campaign.act(order, self._operator)
-        self._has_quit |= isinstance(order, Stop) and refusal is None
-        return refusal
+        if self._is_dropped() and not isinstance(order, Estop):  # typed at a frozen screen
+            return "This console has lost its terminal."
+        return self._campaign.act(order, self._operator)
 
     def look(self, interest: Interest) -> None:
         self._campaign.look(self, interest)

@@ -14,7 +14,15 @@ from typing import NamedTuple
 
 from hardware.supervisor.folders import EMULATED, STOP, TERMINAL, address, find_rigs
 
-__all__ = ["TERMINAL_LEASE_S", "Stop", "Stopped", "find_rigs", "renew_terminal", "stop_rigs"]
+__all__ = [
+    "TERMINAL_LEASE_S",
+    "Stop",
+    "Stopped",
+    "answers_to",
+    "find_rigs",
+    "renew_terminal",
+    "stop_rigs",
+]
 
 TERMINAL_LEASE_S = 1.5
 ANSWER_S = 5.0  # a guardian may first have to open the arm's driver
@@ -74,8 +82,12 @@ class Stop:
 
 
 def stop_rigs(folders: Iterable[Path], why: str, timeout_s: float = ANSWER_S) -> list[Stopped]:
-    """Every stop is sent before any answer is awaited. What a dead emulator left is passed over."""
-    stops = [Stop(folder, why) for folder in folders]
+    """Every stop is sent before any answer is awaited."""
+    return answers_to([Stop(folder, why) for folder in folders], timeout_s)
+
+
+def answers_to(stops: Iterable[Stop], timeout_s: float = ANSWER_S) -> list[Stopped]:
+    """What a dead emulator left is passed over."""
     until_s = time.monotonic() + timeout_s
     answers = [(stop, stop.answer(until_s - time.monotonic())) for stop in stops]
     return [answer for stop, answer in answers if not (stop.abandoned and EMULATED in stop.rig)]

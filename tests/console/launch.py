@@ -1,6 +1,7 @@
 """The `benchside` command with the synthetic runner in place of dora.
 
-The variable `SYNTHETIC` holds the runner's options as JSON.
+The variable `SYNTHETIC` holds the runner's options as JSON. `UNREAD_S` shortens the wait for an
+unread terminal, and `MOVES_HARDWARE` makes the profile say that its graph does.
 """
 
 import json
@@ -14,7 +15,9 @@ from console import cli, inputs
 from engine.core.live import Live, Startup
 from engine.core.observation import FaultKind
 from engine.loop import seeds
-from tests.support.synthetic import SyntheticRunner
+from tests.support.synthetic import SyntheticRunner, synthetic_profile
+
+UNGUARDED = {"dataflow": "own.yml", "moves_hardware": True}
 
 
 class Runner(SyntheticRunner):
@@ -48,6 +51,12 @@ class Runner(SyntheticRunner):
 if __name__ == "__main__":
     seeds.secrets = SimpleNamespace(randbelow=random.Random(0).randrange)  # or a test could flake
     inputs.open_runner = lambda *_: Runner(**json.loads(os.environ.get("SYNTHETIC", "{}")))
+    if unread_s := os.environ.get("UNREAD_S"):
+        from console.control import hosting
+
+        hosting.UNREAD_S = int(unread_s)
+    if os.environ.get("MOVES_HARDWARE"):
+        inputs.load_profile = lambda _: synthetic_profile(runner=UNGUARDED)
     try:
         cli.main()
     finally:

@@ -138,6 +138,8 @@ def test_a_gate_waits_for_a_decision_and_survives_resume(shell):
         (["run", ".", "--planner", "oracle"], "surrogate"),
         (["run", ".", "--out", "profile.toml/run"], "cannot write there"),
         (["run", ".", "--seed", "-1"], "--seed"),
+        (["run", ".", "--grant", "@no such"], "no such group"),
+        (["run", ".", "--junit", "profile.toml/x.xml"], "--junit"),
         (["resume", "."], "give the folder of a run"),
         (["rollout", ".", "--episodes", "100001"], "100000"),
         (["rollout", ".", "--episodes=1", "--set", "speed=9"], "from 0.1 to 1.0"),
@@ -174,7 +176,7 @@ def test_a_faulted_rollout_exits_1_and_counts_every_episode(shell):
     assert score["fault"]["kind"] == "node_crash"
 
 
-@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP])
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
 def test_a_signal_stops_a_moving_campaign(shell, number):
     process = shell.start("run", ".", "--out", "run", episode_s=1)
     read_until(process.stdout.fileno(), "exp_01")
@@ -192,11 +194,11 @@ def test_a_signal_during_start_up_exits_5(shell, command):
     assert process.wait(20) == 5
 
 
-def test_a_live_run_refuses_an_outside_decision_and_stops_when_its_pipe_closes(shell):
+def test_a_live_run_answers_a_decision_and_stops_when_its_pipe_closes(shell):
     process = shell.start("run", ".", "--out", "run", episode_s=1)
     read_until(process.stdout.fileno(), "exp_01")
     refused = shell("approve", "run", "gate_01")
-    assert (refused.returncode, "another process" in refused.stderr) == (2, True)
+    assert (refused.returncode, "No gate is open" in refused.stderr) == (2, True)
     process.stdout.close()
     assert process.wait(20) == 5
     assert process.stderr.read() == ""
@@ -211,14 +213,6 @@ def test_on_a_terminal_the_console_opens_and_the_summary_follows(shell):
     assert process.wait(20) == 5
     os.close(terminal)
     assert "textual" in shell.modules
-
-
-def test_a_terminal_that_closes_without_a_signal_stops_the_console(shell):
-    process, terminal = shell.on_terminal("run", ".", "--out", "run", episode_s=1)
-    read_until(terminal, "MOVING")
-    os.close(terminal)
-    assert process.wait(20) == 5
-    assert "closed" in read_state(shell.folder / "run").reason
 
 
 def test_runs_that_start_in_the_same_second_get_different_folders(tmp_path, monkeypatch):

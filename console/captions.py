@@ -54,7 +54,8 @@ def deed(event: ev.Event) -> str:
 
 
 def caption(event: ev.Event) -> str:
-    return deed(event) or _of_search(event) or _of_recovery(event) or _of_the_rest(event)
+    said = deed(event) or _of_search(event) or _of_recovery(event) or _of_edits(event)
+    return said or _of_the_rest(event)
 
 
 def _of_search(event: ev.Event) -> str:
@@ -98,6 +99,22 @@ def _of_recovery(event: ev.Event) -> str:
             return f"Action repaired for {event.experiment_id}: {event.repair}"
         case ev.RecoveryCompleted():
             return f"Recovery from {event.failure} in {event.experiment_id}: {event.result}"
+    return ""
+
+
+def _of_edits(event: ev.Event) -> str:
+    match event:
+        case ev.EditNoticed():
+            return f"Edit on disk noticed, and not applied: {event.summary}"
+        case ev.EditRefused():
+            return f"Edit on disk refused: {'; '.join(event.problem.splitlines())}"
+        case ev.RestoreAwaited():
+            return f"Nothing runs until these are as approved: {', '.join(event.files)}"
+        case ev.EditWithdrawn():
+            return "The files on disk are again as they were approved"
+        case ev.EditApplied():
+            earlier = "" if event.comparable else "; earlier results now only guide the planner"
+            return f"Edit applied as revision {event.revision}, after {event.gate_id}{earlier}"
     return ""
 
 

@@ -34,6 +34,14 @@ def tell(event: ev.Event, state: CampaignState) -> list[str]:
             | ev.Unpaused()
         ):
             return [f"{event.by} {deed(event)}"]
+        case (
+            ev.EditNoticed()
+            | ev.EditRefused()
+            | ev.RestoreAwaited()
+            | ev.EditWithdrawn()
+            | ev.EditApplied()
+        ):
+            return ["", caption(event)]
         case ev.ProposalCreated() if _was_briefed(event) and _has_new_aim(state):
             return ["", f"The planner is told: {event.briefing}"]
         case ev.ProposalBlocked():
@@ -73,8 +81,8 @@ def _has_new_aim(state: CampaignState) -> bool:
     if state.latest_id not in (newest.id, *newest.beside):
         return False
     trials = {trial.id: trial for trial in trials_of(state)}
-    leader, criteria = trials.pop(state.leader_id), state.profile.goal.criteria
-    if leader.runs > 1:  # a repeat, of what may already have led
+    leader, criteria = trials.pop(state.leader_id, None), state.profile.goal.criteria
+    if leader is None or leader.runs > 1:  # superseded, or a repeat of what may already have led
         return False
     former = min(trials.values(), key=lambda t: distance(criteria, t.observation), default=None)
     return former is None or _blocker(former) != _blocker(leader)

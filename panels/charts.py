@@ -1,4 +1,4 @@
-"""A metric's course over the experiments. Injected figures are no measurement, and are left out."""
+"""A metric's course over the experiments, without injected or superseded figures."""
 
 from itertools import islice
 
@@ -19,7 +19,7 @@ def history(state: CampaignState, criterion: Criterion, most: int) -> Points:
     """The latest `most`, oldest first."""
     points = (
         (result.observed, result.passed)
-        for experiment in reversed(state.experiments)
+        for experiment in reversed(state.current)
         if experiment.evaluation and not injected(experiment)
         for result in experiment.evaluation.results
         if result.criterion == criterion and result.observed is not None
@@ -37,12 +37,14 @@ def objective_chart(
     metric = objective[0]
     points = (
         (value, experiment.evaluation.passed)
-        for experiment in reversed(state.experiments)
+        for experiment in reversed(state.current)
         if experiment.evaluation
         and not injected(experiment)
         and (value := observed(experiment, metric)) is not None
     )
-    drawn = chart(list(islice(points, width))[::-1], best.observation.values[metric], width, height)
+    if not (latest := list(islice(points, width))):
+        return []
+    drawn = chart(latest[::-1], best.observation.values[metric], width, height)
     return [line(), _heading(metric, "the goal", width), *drawn]
 
 

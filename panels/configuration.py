@@ -17,7 +17,7 @@ class ConfigurationPanel(Panel):
     EMPTY = "The profile has no parameters."
 
     def source(self, view: View) -> object:
-        return view.state.leader_id
+        return view.state.leader_id, view.state.revision
 
     def caption(self, view: View) -> str:
         return wording.leader(view.state) or "first guess"
@@ -26,7 +26,8 @@ class ConfigurationPanel(Panel):
         profile = view.state.profile
         leader = view.state.experiment(view.state.leader_id)
         defaults = profile.defaults
-        config = leader.config if leader else defaults
+        led = leader.config if leader else {}  # an edit may since have changed the parameters
+        config = {name: led.get(name, default) for name, default in defaults.items()}
         # Of many parameters, those that the search moved are the ones to keep in sight.
         names = sorted(config, key=lambda name: config[name] == defaults[name])
         rows: list[list[Part]] = [
@@ -45,7 +46,7 @@ class ConfigurationPanel(Panel):
 
 
 def _place(param: Param, value: Value) -> list[Part]:
-    if param.range is None or isinstance(value, str):
+    if param.range is None or isinstance(value, str) or not param.allows(value):
         return ["", "", ""]
     scale = log if param.log else float
     low, high = param.range

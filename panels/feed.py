@@ -9,7 +9,7 @@ from panels.drawing import QUIET, line
 from panels.panel import Entry, Panel
 from panels.view import View
 
-MOST = 200
+MOST = 100
 """Entries. The Lineage and Journal pages list and filter them all."""
 
 

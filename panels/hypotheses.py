@@ -72,6 +72,8 @@ class HypothesesPanel(Feed):
         notes = wording.trade_off(state, experiment) + wording.surprises(experiment)
         if origin and injected(origin) and origin.observation and origin.observation.metrics:
             notes.append("starts from injected figures")
+        if experiment.superseded:
+            notes.append("superseded by an edit")
         if experiment.observation and experiment.observation.saved:
             notes.append(wording.dropped(experiment.observation.saved, state.profile.unit))
         lines += [line((f"  ! {note}", WARN)) for note in notes]

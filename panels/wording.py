@@ -6,7 +6,7 @@ from engine.core.live import Startup
 from engine.core.memory import RECHECK, Memory
 from engine.core.model import Config, Value, figure
 from engine.core.observation import ClampSummary, Observation
-from engine.core.state import FINAL_CHECK, CampaignState, Experiment, Verification
+from engine.core.state import EDIT, FINAL_CHECK, CampaignState, Experiment, Verification
 from engine.core.verdicts import CriterionResult, Judgement, Prediction, Status
 from engine.core.wording import held_out, reading
 from panels.view import basis, injected
@@ -177,6 +177,8 @@ def cause(experiment: Experiment) -> str:
     trigger = experiment.trigger
     if trigger == RECHECK:
         return "to check an earlier campaign's result"
+    if trigger == EDIT:
+        return "to try an edit on disk"
     if trigger == FINAL_CHECK:
         return "as a last check before verification"
     return "" if experiment.by or trigger in ("", "baseline", "search") else f"after {trigger}"

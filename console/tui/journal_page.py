@@ -25,6 +25,8 @@ _STYLES: dict[type, str] = {
     **dict.fromkeys((ev.ProposalBlocked, ev.FailureDetected, ev.ActionRepaired), WARN),
     **dict.fromkeys((ev.HypothesisCreated, ev.CriterionEvaluated, ev.StandingUpdated), QUIET),
     **dict.fromkeys((ev.RunnerStarting, ev.RunnerReady, ev.Replan, ev.NoProgress), QUIET),
+    **dict.fromkeys((ev.EditNoticed, ev.EditRefused, ev.RestoreAwaited), WARN),
+    ev.EditApplied: STRONG,
     ev.StopLatched: f"bold {BAD}",
 }
 _STAMP = {"seq", "time", "type"}
@@ -147,7 +149,8 @@ class JournalPage(Page):
     def _in_full(self, event: ev.Event) -> Iterator[Text]:
         assert self._view and self._view.timeline
         told = tell(event, self._view.timeline.state_at(event.seq))
-        yield from (line((said.strip(), STRONG)) for said in told or [caption(event)] if said)
+        told = told or [f"{who(event) * _is_deed(event)} {caption(event)}"]
+        yield from (line((said.strip(), STRONG)) for said in told if said)
         yield line()
         when = datetime.fromtimestamp(event.time, UTC).strftime("%Y-%m-%d %H:%M:%S UTC")
         yield from _fields({"time": when} | event.model_dump(mode="json", exclude=_STAMP), "")
@@ -162,7 +165,7 @@ def _fields(fields: dict[str, object], indent: str) -> Iterator[Text]:
         label = f"{indent}{name}: ", QUIET
         if value in (None, "", [], {}):
             continue
-        if isinstance(value, list) and isinstance(value[0], dict):
+        if isinstance(value, list) and isinstance(value[0], dict | str):
             value = {str(number): each for number, each in enumerate(value, 1)}
         if isinstance(value, dict):
             yield line(label)

@@ -5,10 +5,11 @@ from collections.abc import Iterator, Sequence
 
 from rich.text import Text
 
+from engine.core.memory import RECHECK
 from engine.core.observation import Observation
 from engine.core.rig_state import RigEpisode
 from engine.core.rig_wording import on_rig
-from engine.core.state import CampaignState, Experiment, Recovery, Verification
+from engine.core.state import EDIT, CampaignState, Experiment, Recovery, Verification
 from engine.core.verdicts import Evaluation
 from engine.core.wording import attempt_of, fault_text
 from panels import wording
@@ -22,6 +23,7 @@ from panels.view import observed
 Section = tuple[str, Sequence[Text]]
 
 _BAR = 30
+_OWN = (RECHECK, EDIT)  # what the loop proposes by itself, beside repeats
 
 
 def account(state: CampaignState, job: Job, width: int, needle: str = "") -> Iterator[Text]:
@@ -70,7 +72,7 @@ def _why(state: CampaignState, job: Job) -> list[Text]:
         purpose = wording.words(job.purpose)
         return [line(f"A {purpose} episode of {job.candidate_id} {on_rig(job.rig.info)}.")]
     origin = f"{'repeating' if job.repeat else 'from'} {job.parent_id}" if job.parent_id else ""
-    author = job.by or ("the loop" if job.repeat else "the planner")
+    author = job.by or ("the loop" if job.repeat or job.trigger in _OWN else "the planner")
     said = ", ".join(filter(None, (f"Proposed by {author}", origin, wording.cause(job))))
     return [line((f"{said}.", OPERATOR if job.by else QUIET)), line(job.hypothesis.text)]
 
@@ -89,7 +91,7 @@ def _outcome(state: CampaignState, job: Job, width: int) -> list[Text]:
     if seen.injected:
         lines.append(line((f"Injected {seen.injected}: this is no measurement.", f"bold {WARN}")))
     if seen.fault:
-        lines.append(line((fault_text(seen.fault), BAD)))
+        lines.append(line(fault_text(seen.fault)))
     if not isinstance(job, RigEpisode) and job.evaluation and seen.metrics:
         if isinstance(job, Experiment) and job.repeat:
             lines.append(line(("With any earlier runs of this configuration:", QUIET)))

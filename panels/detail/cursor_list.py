@@ -1,8 +1,8 @@
 """A list of any length, with a cursor and a filter."""
 
+import time
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
-from itertools import islice
 from typing import Generic, TypeVar
 
 from rich.text import Text
@@ -16,7 +16,7 @@ from panels.drawing import NO_MATCH, QUIET, line
 
 T = TypeVar("T", bound=Hashable)
 
-_AT_ONCE = 500  # items that the filter reads before the event loop has its turn
+_AT_ONCE_S = 0.012  # that the filter reads for, before the event loop has its turn
 
 
 class CursorList(Pane, Generic[T]):
@@ -55,8 +55,10 @@ class CursorList(Pane, Generic[T]):
         self._chosen: T | None = None
         self._at = 0
         self._needle = ""
-        self._matches: dict[T, bool] = {}
-        self._is_sifting = False
+        self._unread: list[T] = []
+        self._read: set[T] = set()
+        self._found: set[T] = set()
+        self._is_due = False
 
     @property
     def current(self) -> T | None:
@@ -66,18 +68,19 @@ class CursorList(Pane, Generic[T]):
     def place(self) -> str:
         """Such as "3 of 12"."""
         said = f"{self._at + 1:,} of {len(self.kept):,}" if self.kept else ""
-        return f"{said} found{'…' * self._is_sifting}" if said and self._needle else said
+        return f"{said} found{'…' * bool(self._unread)}" if said and self._needle else said
 
-    def put(self, items: Sequence[T], newest: T | None, needle: str = "") -> None:
+    def put(
+        self, items: Sequence[T], newest: T | None, needle: str = "", *, reworded: bool = False
+    ) -> None:
+        """With `reworded` the filter reads every item again, and meanwhile keeps what it had."""
         if needle.casefold() != self._needle:
-            self._needle, self._matches = needle.casefold(), {}
+            self._needle, self._found, reworded = needle.casefold(), set(), True
+        if reworded:
+            self._read = set()
         self._items, self._newest = items, newest
+        self._unread = [item for item in items if item not in self._read] if needle else []
         self._sift()
-
-    def forget(self, items: Sequence[T] | None = None) -> None:
-        """The words of these items, or else of all, may have changed."""
-        for item in list(self._matches) if items is None else items:
-            self._matches.pop(item, None)
 
     def choose(self, item: T | None) -> None:
         """The cursor returns to an item that a filter or a replay has taken away for a while."""
@@ -86,7 +89,7 @@ class CursorList(Pane, Generic[T]):
 
     def row(self, index: int) -> Text:
         if not self.kept:
-            nothing = "Searching…" if self._is_sifting else NO_MATCH if self._items else self.empty
+            nothing = "Searching…" if self._unread else NO_MATCH if self._items else self.empty
             return line(" ", (nothing, QUIET))
         text = self._draw(self.kept[index], self.room - 1)
         text.truncate(self.room - 1, overflow="ellipsis", pad=index == self._at)
@@ -113,19 +116,20 @@ class CursorList(Pane, Generic[T]):
         self.action_move(way * len(self.kept))
 
     def _sift(self) -> None:
-        self.kept = self._items
-        if self._needle:
-            matches = self._matches
-            unread = list(islice((i for i in reversed(self._items) if i not in matches), _AT_ONCE))
-            matches |= {item: self._needle in self._words(item).casefold() for item in unread}
-            self.kept = [item for item in self._items if matches.get(item)]
-            if len(unread) == _AT_ONCE and not self._is_sifting:
-                self._is_sifting = True
-                self.set_timer(0.001, self._sift_on)
+        until = time.thread_time() + _AT_ONCE_S
+        while self._unread and time.thread_time() < until:
+            self._read.add(item := self._unread.pop())
+            is_found = self._needle in self._words(item).casefold()
+            (self._found.add if is_found else self._found.discard)(item)
+        found = filter(self._found.__contains__, self._items)
+        self.kept = list(found) if self._needle else self._items
+        if self._unread and not self._is_due:
+            self._is_due = True
+            self.set_timer(0.001, self._sift_on)
         self._settle()
 
     def _sift_on(self) -> None:
-        self._is_sifting = False
+        self._is_due = False
         self._sift()
         self.post_message(self.Moved(by_operator=False))
 

@@ -18,6 +18,10 @@ def symbol(experiment: Experiment) -> tuple[str, str]:
     return MEETS if evaluation.passed else LEGAL if evaluation.legal else ILLEGAL
 
 
+def is_evidence(experiment: Experiment) -> bool:
+    return not (injected(experiment) or experiment.superseded)
+
+
 def figures(experiment: Experiment) -> dict[str, float]:
     """What the campaign goes by: a repeat's criteria pool every run of its configuration."""
     seen, evaluation = experiment.observation, experiment.evaluation
@@ -33,6 +37,8 @@ def marks(state: CampaignState, experiment: Experiment) -> list[Part]:
     attempts = [each for each in state.verifications if each.experiment_id == name]
     found = [
         (injected(experiment), "injected", f"bold {WARN}"),
+        (experiment.superseded, "superseded", WARN),
+        (state.revision > 1, f"revision {experiment.revision}", QUIET),
         (any(each.passed for each in attempts), "verified", f"bold {GOOD}"),
         (any(each.failed for each in attempts), "failed verification", BAD),
         (name == state.leader_id, "leader", f"bold {ACCENT}"),

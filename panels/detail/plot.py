@@ -20,7 +20,7 @@ FRONT = "⠒⠒", ACCENT
 FRAME_ROWS = 4  # the name of each axis, the line and its ticks
 
 _MARGIN = 0.1  # of an axis, beyond a limit, so that both its sides are seen
-_LARGEST = 1e307
+_LARGEST = 1e300
 _BRAILLE = ((0x40, 0x80), (0x04, 0x20), (0x02, 0x10), (0x01, 0x08))  # from the bottom row up
 
 
@@ -41,15 +41,15 @@ class Axis(NamedTuple):
     ) -> "Axis":
         """Without far outliers. A limit is taken in unless it would flatten the points."""
         own = [tuple(c for c in each if c.metric == name) for each in (constraints, targets)]
-        low, high = span_of(values)
-        reach = 10 * (high - low) or math.inf
+        low, high = (min(max(end, -_LARGEST), _LARGEST) for end in span_of(values))
+        reach = min(10 * (high - low) or _LARGEST, _LARGEST)
         limits = [c.limit for c in own[0] + own[1] if low - reach <= c.limit <= high + reach]
         low, high = min([low, *limits]), max([high, *limits])
         pad = high * _MARGIN - low * _MARGIN
         if pad <= max(abs(high) * 1e-10, 1e-290):  # all alike, or too nearly so for ticks
             pad, limits = abs(high) * _MARGIN if abs(high) > 1e-280 else 1.0, [low, high]
         low, high = low - pad * (low in limits), high + pad * (high in limits)
-        return cls(name, max(low, -_LARGEST), min(high, _LARGEST), *own)
+        return cls(name, low, high, *own)
 
     @property
     def title(self) -> str:
@@ -96,7 +96,7 @@ class Plot:
         """Of points that share a cell, the last is seen."""
         self._across, self._up = across, up
         self._height = max(size[1] - FRAME_ROWS, 2)
-        ticks = up.ticks(self._height // 2)
+        ticks = up.ticks(self._height * 2 // 5)
         self._labels = {up.at(value, self._height): said for value, said in ticks.items()}
         self._indent = max(map(len, self._labels.values()), default=0)
         self._width = max(size[0] - self._indent - 2, 2)
@@ -142,7 +142,7 @@ class Plot:
             if x in columns or y in rows:
                 return "┼" if x in columns and y in rows else "┊" if x in columns else "┄", QUIET
             if not legal:
-                return HATCH if (x - y) % 5 == 0 else (" ", "")
+                return HATCH if (x - y) % 7 == 0 else (" ", "")
             return DOTS if meets and has_goal and x % 2 else (" ", "")
 
         return [

@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 from engine.core.contract import Goal
 from engine.core.state import Experiment
-from panels.detail.marks import figures, symbol
-from panels.view import headline_metric, injected
+from panels.detail.marks import figures, is_evidence, symbol
+from panels.view import headline_metric
 
 ORDER = "experiment number"
 """An axis beside the metrics, whose names hold no space."""
@@ -23,12 +23,12 @@ class Measured(NamedTuple):
 def measured(
     experiments: Sequence[Experiment], known: Mapping[str, Measured]
 ) -> dict[str, Measured]:
-    """Those that ran to their end, with figures that are not injected."""
+    """Those that ran to their end, with figures that are neither injected nor superseded."""
     found = {}
     for number, each in enumerate(experiments, 1):
         if (old := known.get(each.id)) and old.experiment is each:
             found[each.id] = old
-        elif each.evaluation and not injected(each) and (values := figures(each)):
+        elif each.evaluation and is_evidence(each) and (values := figures(each)):
             missed = tuple(r.criterion.metric for r in each.evaluation.results if not r.passed)
             found[each.id] = Measured(each, values | {ORDER: number}, symbol(each), missed)
     return found

@@ -25,6 +25,7 @@ class Refusal(NamedTuple):
     config: Config
     hypothesis: str
     briefing: str = ""
+    changes: tuple[str, ...] = ()  # of an edit
 
 
 def refusals(view: View) -> dict[str, Refusal]:
@@ -64,10 +65,12 @@ def _rejected(state: CampaignState, gate: Gate) -> Refusal:
         gate.id,
         waiting.parent_id if waiting else next(same, None),
         "rejected",
-        f"at the {gate.point} gate",
-        f"{gate.by} rejected {gate.point} at {gate.id}" + (gate.reason and f": {gate.reason}"),
+        wording.words(_AT_GATE),
+        f"{gate.by} rejected the {gate.point} gate {gate.id}"
+        + (gate.reason and f": {gate.reason}"),
         gate.config,
         gate.question,
+        changes=gate.changes,
     )
 
 

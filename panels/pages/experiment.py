@@ -43,10 +43,11 @@ class ExperimentPage(Page):
     ExperimentPage Pane.-folded {
         height: 1;
         border: none;
-        border-top: solid ansi_bright_black;
+        border-top: round ansi_bright_black;
     }
     ExperimentPage.-on-account #files { height: 2; }
     ExperimentPage.-spread { layout: horizontal; }
+    ExperimentPage.-spread CursorList { height: auto; max-height: 50%; }
     ExperimentPage.-spread #files { width: 1fr; height: 1fr; }
     """
 
@@ -86,7 +87,8 @@ class ExperimentPage(Page):
     def on_cursor_list_moved(self, moved: CursorList.Moved) -> None:
         at, is_program = self._episodes.current, self._view and self._view.state.profile.is_program
         if moved.by_operator and is_program and at is not None:
-            self._wanted_log = Path(self._records.episodes[at].place, "stdout.log").as_posix()
+            stream = Path(self._records.log).name
+            self._wanted_log = Path(self._records.episodes[at].place, stream).as_posix()
             self._draw()
         self._label_files()
 
@@ -103,6 +105,7 @@ class ExperimentPage(Page):
     def select(self, subject: str) -> None:
         if subject in self._jobs.by_name:
             self._chosen = None if subject == self._jobs.newest else subject
+            self._episodes.choose(None)
             self._draw()
 
     def back(self) -> bool:
@@ -185,13 +188,12 @@ class ExperimentPage(Page):
                 found = found._replace(no_episodes=why, no_lines=why)
         if found != self._records:
             self._records = found
-            self._episodes.forget()
             self._draw_files()
 
     def _draw_files(self) -> None:
         found, needle = self._records, self._needle.casefold()
         self._episodes.empty = found.no_episodes
-        self._episodes.put(range(len(found.episodes)), 0, needle)
+        self._episodes.put(range(len(found.episodes)), 0, needle, reworded=True)
         lines = [each for each in found.lines if needle in each.casefold()]
         nothing = line((NO_MATCH if found.lines else found.no_lines, QUIET))
         subject = self._name_shown, found.log

@@ -71,18 +71,15 @@ class LineagePage(Page):
         if (state, needle) == self._shown:
             return
         self._view, self._shown = view, (state, needle)
-        earlier, self._experiments = self._experiments, {e.id: e for e in state.experiments}
+        self._experiments = {e.id: e for e in state.experiments}
         shape = len(state.experiments), state.blocked, state.gates
         if shape != self._shape:
             self._shape, self._refused = shape, refusals(view)
             self._leads = branches(state, self._refused)
             deepest = max(map(len, self._leads.values()), default=0)
             self._tree_width = deepest + max(len(state.next_id), len("rejected")) + 3
-        if needle:
-            changed = [e.id for e in state.experiments if e is not earlier.get(e.id)]
-            self._list.forget([*changed, *self._list.kept[-100:], state.leader_id or ""])
         newest = state.experiments[-1].id if state.experiments else None
-        self._list.put(list(self._leads), newest, needle)
+        self._list.put(list(self._leads), newest, needle, reworded=True)
         self._describe()
 
     def select(self, subject: str) -> None:
@@ -153,10 +150,10 @@ class LineagePage(Page):
         node, best = self._node(name), state.best_valid_id or state.leader_id
         other = self._experiments.get((best if self._against_best else node.parent_id) or "")
         role = "the best valid" if state.best_valid_id else "the leader"
-        heading = f"{node.verb.capitalize()} proposal" if isinstance(node, Refusal) else name
+        heading = f"What was {node.verb}," if isinstance(node, Refusal) else name
         if other:
             heading += f" against {role if self._against_best else 'its parent'}, {other.id}"
-        self._sheet.label(heading)
+        self._sheet.label(heading.removesuffix(","))
         self._sheet.put(name, lambda width: self._lines(node, other, width))
 
     def _lines(
@@ -167,7 +164,7 @@ class LineagePage(Page):
         changed = settings_changed(before, node.config, width)
         if isinstance(node, Refusal):
             lines = [line((node.reason, f"bold {BAD}"), f": {node.detail}"), *changed]
-            lines += [line(), line(node.hypothesis)]
+            lines += [line(), line(node.hypothesis), *map(line, node.changes)]
             if node.briefing:
                 lines += [line(), line(("The agent was told: ", QUIET), node.briefing)]
         else:

@@ -14,7 +14,7 @@ from panels.detail.plot import DOTS, FRONT, HATCH, Axis, Cell, Place, Plot
 from panels.detail.points import Measured, axes_of, front, measured
 from panels.drawing import ACCENT, GOOD, QUIET, STRONG, WARN, line
 from panels.page import Page, PageKey
-from panels.view import View, injected
+from panels.view import View
 
 _BEST_VALID, _BEST_OBSERVED = ("★", f"bold {GOOD}"), ("◆", f"bold {WARN}")
 _LEGEND = (
@@ -117,8 +117,8 @@ class TradeOffPage(Page):
         self._places = {name: (of[x], of[y]) for name, of in values if x in of and y in of}
         best = front(self._places, (direction(goal, x), direction(goal, y)))
         self._front, self._plot = {name: self._places[name] for name in best}, None
-        self._list.forget()
-        self._list.put(list(self._places), next(reversed(self._places), None), self._needle)
+        newest = next(reversed(self._places), None)
+        self._list.put(list(self._places), newest, self._needle, reworded=True)
         self._draw()
 
     def _symbol(self, name: str) -> Cell:
@@ -148,8 +148,10 @@ class TradeOffPage(Page):
 
     def _why_left_out(self) -> str:
         assert self._state
-        named = (self._state.experiment(name) for name in self._state.faults)
-        return "injected or unmeasured" if any(map(injected, named)) else "unmeasured"
+        kinds = ["injected"] * bool(self._state.faults) + ["superseded"] * (
+            self._state.revision > 1
+        )
+        return " or ".join([*kinds, "unmeasured"])
 
     def _reading(self, name: str) -> str:
         point, (x, y) = self._points[name], map(wording.number, self._places[name])

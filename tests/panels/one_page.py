@@ -1,6 +1,8 @@
 """One page by itself, with the room that the console's bars leave it."""
 
 from console.tui.base import BaseApp
+from tests.console.still import settle, type_in
+from tests.panels.terminal import drive, rows, text
 
 
 class OnePage(BaseApp):
@@ -25,9 +27,44 @@ class OnePage(BaseApp):
         self.heard.append((message.title, message.subject))
 
 
-async def settled(pilot):
-    """Once files have been read, and a filter has gone through every row."""
-    await pilot.pause()
-    while pilot.app.workers:
-        await pilot.pause(0.01)
-    await pilot.pause()
+class Operator:
+    """Each of its actions returns the screen that follows."""
+
+    def __init__(self, pilot):
+        self.pilot, self.app, self.page = pilot, pilot.app, pilot.app.page
+
+    @property
+    def cursor(self):
+        return next(row for row in rows(self.app) if "▸" in row)
+
+    async def look(self):
+        while self.app.workers:  # one that is replaced is cancelled, which `settle` would raise
+            await self.pilot.pause(0.01)
+        await settle(self.pilot)
+        return text(self.app)
+
+    async def press(self, *keys):
+        for key in keys:
+            await type_in(self.pilot, key)
+        return await self.look()
+
+    async def show(self, view, needle=""):
+        self.page.show(view, needle)
+        return await self.look()
+
+    async def select(self, subject):
+        self.page.select(subject)
+        return await self.look()
+
+    async def resize(self, *size):
+        await self.pilot.resize_terminal(*size)
+        return await self.look()
+
+
+def operate(page_type, view, script, subject="", size=(80, 24)):
+    async def run(pilot):
+        operator = Operator(pilot)
+        await operator.look()
+        return await script(operator)
+
+    return drive(OnePage(page_type, view, subject), run, size)

@@ -13,6 +13,9 @@ from engine.core.live import Topic
 
 _WINDOW_S = 3.0
 _SLACK_S = 0.25  # by which a message may be noticed late
+_RETIME_MESSAGES = 50
+_RETIME_S = 5.0  # at the latest
+_AWAIT_S = 2.0  # for a slow topic's next message, when its latency is due
 
 
 class _Mark(NamedTuple):
@@ -27,27 +30,38 @@ class Gauge:
         self.meter = Meter(joins_late=True)
         self.sampler: Sampler | None = None
         self.last: tuple[Any, Mapping[str, Any]] | None = None
-        self.timed_s = -math.inf
         self.missed: int | None = None  # None until the tap has fallen behind
         self._latencies_ms: deque[float] = deque(maxlen=15)
         self._first: _Mark | None = None
         self._newest: _Mark | None = None
         self._marks: deque[_Mark] = deque()
         self._gaps = 0
+        self._least_ms = math.inf  # which holds the difference between two machines' clocks
+        self._timed_s = -math.inf
+        self._period_s = math.inf
 
-    def mark(self, value: Any, metadata: Mapping[str, Any], now_s: float, is_timed: bool) -> None:
+    def mark(self, value: Any, metadata: Mapping[str, Any], now_s: float) -> None:
         """After the meter has counted this message, the last of some."""
         self.last = value, metadata
         stamp = metadata["timestamp"]  # which a sender may replace with anything
         sent_s = stamp.timestamp() if hasattr(stamp, "timestamp") else now_s
         self._newest = _Mark(sent_s, self.meter.messages, self.meter.bytes)
         self._first = self._first or self._newest
-        if is_timed:
-            self.timed_s = now_s
-            if (latency_ms := self.meter.latency_ms) is not None:
-                self._latencies_ms.append(latency_ms)
         if self.sampler:
             self.sampler.add(value, metadata, now_s)
+
+    def time(self, awake_s: float) -> None:
+        """Keeps the last message's latency, unless it was sent before the tap awoke."""
+        if (latency_ms := self.meter.latency_ms) is not None:
+            self._least_ms = min(self._least_ms, latency_ms)
+            if latency_ms - self._least_ms > awake_s * 1e3:
+                return
+            self._latencies_ms.append(latency_ms)
+        self._timed_s = self.meter.last_s or 0.0
+
+    def owes_latency(self, now_s: float) -> bool:
+        is_near = max(self._period_s, now_s - (self.meter.last_s or 0.0)) < _AWAIT_S
+        return is_near and now_s - self._timed_s > min(_RETIME_S, _RETIME_MESSAGES * self._period_s)
 
     def decode(self, is_wanted: bool, now_s: float) -> None:
         if not is_wanted:
@@ -74,6 +88,7 @@ class Gauge:
         meter = self.meter
         age_s = None if meter.last_s is None else max(0.0, now_s - meter.last_s)
         messages, size, span_s = self._recent(age_s or 0.0)
+        self._period_s = span_s / messages if messages else math.inf
         return Topic(
             name=self.name,
             messages=meter.messages,

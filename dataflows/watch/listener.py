@@ -1,7 +1,7 @@
 """The tap's thread that takes messages from dora.
 
 Waking for each message costs several times what reading it does, so busy topics are left to queue
-between naps. Latency comes only from messages that were awaited, in a short spell after each nap.
+between naps. Latency comes only from messages that were sent while the thread was awake for them.
 """
 
 import random
@@ -12,15 +12,13 @@ from threading import Lock
 from typing import Any
 
 from dataflows.watch.gauge import Gauge
+from dataflows.watch.hush import hushed
 
 QUEUE = 4096
 
 _NAP_S = 0.1
-_SPELL_S = 0.002
 _QUIET_HZ = 100  # below this in all, every message is awaited
 _MOST_HELD = 1 << 20  # bytes; a large message holds its sender's shared memory while it is queued
-_RETIME_S = 5.0
-_AWAIT_S = 2.0  # for the next message of a slow topic that has no fresh latency
 
 
 class Listener:
@@ -31,6 +29,7 @@ class Listener:
         self.lock = Lock()
         self.has_overflowed = False
         self.is_over = False
+        self.links: list[int] = []  # to hush during a nap
         self._nap_s = 0.0
 
     def pace(self, rate_hz: float, bytes_per_s: float) -> None:
@@ -41,25 +40,26 @@ class Listener:
         try:
             while True:
                 self._catch_up()
-                until_s = time.monotonic() + _SPELL_S
+                awake_since_s = time.monotonic()
                 while (event := self._node.next()) is not None:
-                    self._take([event], time.time_ns())
-                    if self._may_nap(until_s):
+                    self._take([event], time.time_ns(), time.monotonic() - awake_since_s)
+                    if self._nap_s and not self._owes_latency():
                         break
                 else:
                     return
-                # Uneven, so that the spells keep step with no timer.
-                time.sleep(self._nap_s * random.uniform(0.7, 1.3))
+                self._nap()
         finally:
             self.is_over = True
 
-    def _may_nap(self, until_s: float) -> bool:
-        if not self._nap_s or (now_s := time.monotonic()) < until_s:
-            return False
-        return not any(
-            now_s - gauge.timed_s > _RETIME_S and now_s - (gauge.meter.last_s or 0) < _AWAIT_S
-            for gauge in self._gauges.values()
-        )
+    def _nap(self) -> None:
+        nap_s = self._nap_s * random.uniform(0.7, 1.3)  # so as to keep step with no timer
+        with hushed(self.links):
+            time.sleep(0.92 * nap_s)
+        time.sleep(0.08 * nap_s)  # dora works through what has gathered
+
+    def _owes_latency(self) -> bool:
+        now_s = time.monotonic()
+        return any(gauge.owes_latency(now_s) for gauge in self._gauges.values())
 
     def _catch_up(self) -> None:
         while not self._node.is_empty():
@@ -67,13 +67,15 @@ class Listener:
                 events = self._node.drain()
             except RuntimeError:  # dora has closed the stream
                 return
-            self._take(events, None)
+            self._take(events, None, 0.0)
             if len(events) >= QUEUE:
                 self.has_overflowed |= max(Counter(e.get("id") for e in events).values()) >= QUEUE
             if not events:
                 return
 
-    def _take(self, events: Sequence[Mapping[str, Any]], now_ns: int | None) -> None:
+    def _take(
+        self, events: Sequence[Mapping[str, Any]], now_ns: int | None, awake_s: float
+    ) -> None:
         gauges, newest = self._gauges, {}
         with self.lock:
             for event in events:
@@ -81,6 +83,8 @@ class Listener:
                     gauges[event["id"]].meter.add(event["value"], event["metadata"], now_ns)
                     newest[event["id"]] = event
             for name, event in newest.items():
-                gauges[name].mark(event["value"], event["metadata"], time.monotonic(), bool(now_ns))
+                gauges[name].mark(event["value"], event["metadata"], time.monotonic())
+                if now_ns:
+                    gauges[name].time(awake_s)
         if events and events[-1]["type"] == "ERROR":  # a dead daemon gives these without end
             time.sleep(_NAP_S)

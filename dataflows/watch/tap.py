@@ -21,6 +21,7 @@ from dataflows.probe.declared import DeclaredRates
 from dataflows.watch import health
 from dataflows.watch.coordinator import Coordinator, RefusedError
 from dataflows.watch.gauge import Gauge
+from dataflows.watch.hush import links
 from dataflows.watch.listener import QUEUE, Listener
 from dataflows.watch.local import daemon_ports
 from dataflows.watch.terms import Orders, Phase, Report, tap_id
@@ -58,6 +59,7 @@ class Tap:
         while not self._phase.is_final:
             if self._listener.is_over or time.monotonic() - self._asked_s >= _ASK_EVERY_S:
                 self._ask_dora()
+                self._listener.links = links(but_port=self._orders.address.port)
             self._console.send(self._report())
             if not self._phase.is_final and not self._wait(self._orders.every_s):
                 break

@@ -9,12 +9,13 @@ from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from console import inputs, summary
+from console import edits, inputs, summary
 from console.control.calling import Call, NoAnswerError
 from console.control.finding import Running, user_name
 from console.control.grants import Grants
 from console.control.hosting import Host
 from console.interrupts import Interrupts
+from console.on_disk import OnDisk
 from console.output import STDOUT
 from console.start.hangup import has_terminal
 from engine.core.contract import GatePoint, Gates, Profile
@@ -53,7 +54,7 @@ def operate(
         reports = Reports(junit, summary_file)
     on_screen = not no_tui and has_terminal()
     campaign, paired = open_campaign(on_screen)
-    return Host(
+    host = Host(
         campaign,
         paired,
         interrupts,
@@ -61,7 +62,9 @@ def operate(
         as_json=as_json,
         grants=grants,
         reports=reports,
-    ).operate()
+    )
+    with edits.watching(campaign, campaign.profile_path, paired.given if paired else None):
+        return host.operate()
 
 
 def create(
@@ -109,7 +112,8 @@ def reopen(run: Path, rig: str | None, attended: bool) -> tuple[Campaign, Paired
     before = read_state(run)
     if rig is None and before.rig:
         rig = before.rig.choice.given
-    profile, runner, paired = inputs.open_profile(profile_path_of(run), rig, headless=not attended)
+    path = profile_path_of(run)
+    profile, runner, paired = inputs.open_profile(path, rig, headless=not attended)
     if paired:
         paired.refuse_if_taken()
     campaign = Campaign.resume(
@@ -121,6 +125,7 @@ def reopen(run: Path, rig: str | None, attended: bool) -> tuple[Campaign, Paired
         attended=attended,
         rig=paired.runner if paired else None,
         rig_given=paired.given if paired else "",
+        disk=OnDisk(path, rig, run),
     )
     return campaign, paired
 

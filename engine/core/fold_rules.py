@@ -17,7 +17,7 @@ RULES: dict[type[ev.Event], Callable[[Draft, Any], None]] = {}
 
 
 def _on(kind: type[E]) -> Callable[[Callable[[Draft, E], None]], None]:
-    return lambda rule: RULES.update({kind: rule})
+    return lambda rule: RULES.__setitem__(kind, rule)
 
 
 def _sets(kind: type[ev.Event], **changes: Any) -> None:

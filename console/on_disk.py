@@ -1,0 +1,150 @@
+"""Read a campaign's files as they now are, and tell them from those that it has approved."""
+
+import os
+import time
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
+from pathlib import Path
+from threading import Event
+
+from console import inputs
+from console.copies import Copies
+from engine.core.contract import GatePoint, Profile
+from engine.core.edits import Found, is_closed, source_changes
+from engine.core.errors import BadInputError, BlockedError
+from engine.core.profile import load_profile
+from engine.core.runner import Runner
+from engine.core.state import CampaignState
+from engine.runners.sources import hash_files
+
+QUIET_S = 0.2
+"""A save has ended once no file has changed for this long."""
+
+_MOST_WAITS = 10
+
+Stamps = dict[Path, tuple[int, ...]]
+
+
+class OnDisk:
+    """A `Disk`. Any thread may read `paths` and `is_invalid`."""
+
+    def __init__(self, profile_path: Path, rig: str | None, out: Path) -> None:
+        self.in_use = Event()
+        self.paths: frozenset[Path] = frozenset()  # each file, and where it leads if it is a link
+        self._path, self._rig = profile_path.absolute(), rig
+        self._copies = Copies(out / "sources")
+        self._gates: set[GatePoint] | None = None  # the file's own, as opposed to `--gate`'s
+        self._found: Found | None = None
+        self._revision = 0
+        self._stamps: Stamps = {}
+
+    @property
+    def is_invalid(self) -> bool:
+        return self._found is not None and self._found.profile is None
+
+    def read(self, state: CampaignState, *, afresh: bool = False) -> Found:
+        stamps = _stamps(self._stamps)
+        is_same = (stamps, state.revision) == (self._stamps, self._revision)
+        if self._found and is_same and not afresh:
+            return self._found
+        folder = self._folder(state.profile)
+        files = {self._path, *(folder / name for name in state.sources)}
+        is_saving = stamps != self._stamps
+        for _ in range(_MOST_WAITS):
+            stamps = _stamps(files)
+            if is_saving:
+                time.sleep(QUIET_S)
+            found = self._compare(state, folder)
+            is_saving = _stamps(files) != stamps
+            newly_named = {folder / name for name in found.sources} - files
+            if not (is_saving or newly_named):
+                break
+            files |= newly_named
+        self._found, self._stamps, self._revision = found, stamps, state.revision
+        self.paths = frozenset(way for path in files for way in _ways(path))
+        self.in_use.set()
+        return found
+
+    def open(self, profile: Profile) -> Runner:
+        return inputs.open_runner(profile, self._path)
+
+    def _folder(self, profile: Profile) -> Path:
+        """That a runner names its sources from."""
+        if profile.is_program:
+            return self._path.parent.resolve()
+        return (self._path.parent / str(profile.runner.dataflow)).parent
+
+    def _compare(self, state: CampaignState, folder: Path) -> Found:
+        approved = state.sources
+        sources = {name: sha for name in approved if (sha := _hash(folder / name))}
+        edited = source_changes(approved, sources)
+        self._copies.keep(folder, sources)
+        try:
+            return self._validate(state, folder, sources, edited)
+        except (BadInputError, BlockedError, OSError) as error:
+            problems = tuple(str(error).splitlines())
+            return Found(None, sources, problems, self._restoring(approved, edited))
+
+    def _validate(
+        self, state: CampaignState, folder: Path, sources: dict[str, str], edited: dict[str, str]
+    ) -> Found:
+        approved, (profile, runner) = state.sources, self._load(state)
+        if runner:
+            sources = dict(runner.sources)
+        changed = source_changes(approved, sources)
+        before = state.profile
+        if before.is_program and (profile.runner, profile.verify) == (before.runner, before.verify):
+            edited = changed  # a file that is new would be run too
+        if not changed or runner is None:
+            return Found(profile, sources, (), self._restoring(approved, edited))
+
+        from console.scorers import scorer_problems
+
+        self._copies.keep(folder, sources)
+        texts = {
+            name: self._copies.texts(approved.get(name), sources.get(name)) for name in changed
+        }
+        return Found(
+            profile,
+            sources,
+            tuple(scorer_problems(profile, self._path, folder, sources, changed, texts)),
+            self._restoring(approved, edited),
+            self._copies.diff(changed, texts),
+        )
+
+    def _load(self, state: CampaignState) -> tuple[Profile, Runner | None]:
+        """As `run` does. Where no edit can be taken an arm may be moving, so it does the least."""
+        if is_closed(state):
+            arm = state.rig.choice.info.arm if state.rig else None
+            profile, runner = load_profile(self._path, arm), None
+        else:
+            profile, runner, _ = inputs.open_profile(self._path, self._rig, headless=True)
+        own, held = set(profile.gates.before), state.profile.gates
+        if self._gates is None:
+            self._gates = own & set(held.before)
+        if self._gates <= own <= set(held.before):
+            profile = profile.model_copy(update={"gates": held})
+        return profile, runner
+
+    def _restoring(self, approved: Mapping[str, str], names: Iterable[str]) -> dict[str, str]:
+        return {name: self._copies.how_to_restore(approved.get(name)) for name in names}
+
+
+def _hash(path: Path) -> str | None:
+    with suppress(OSError, BlockedError):
+        return next(iter(hash_files([path], path.parent).values()), None)
+    return None
+
+
+def _ways(path: Path) -> tuple[Path, Path]:
+    """Unlike `Path.resolve`, this takes a loop of links."""
+    return Path(os.path.realpath(path.parent), path.name), Path(os.path.realpath(path))
+
+
+def _stamps(files: Iterable[Path]) -> Stamps:
+    stamps: Stamps = dict.fromkeys(files, ())
+    for path in stamps:
+        with suppress(OSError):
+            stat = path.stat()
+            stamps[path] = stat.st_ino, stat.st_size, stat.st_ctime_ns
+    return stamps

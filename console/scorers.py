@@ -1,0 +1,108 @@
+"""Which frozen files a campaign may see edited: those known to play no part in scoring."""
+
+import shlex
+from collections.abc import Callable, Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from console.copies import Texts
+from console.environ import user_environ
+from dataflows.foreign.file import ForeignNode, publisher, read_graph
+from dataflows.graph.bench import find_graph
+from dataflows.graph.catalogue import ENVIRONMENTS
+from engine.core.contract import Profile, RunnerKind
+from engine.runners.environment import as_text
+from engine.runners.named import named_files
+
+_ANEW = "that needs a new campaign"
+
+
+def scorer_problems(
+    profile: Profile,
+    profile_path: Path,
+    folder: Path,
+    sources: Mapping[str, str],
+    changed: Mapping[str, str],
+    texts: Mapping[str, Texts],
+) -> Iterator[str]:
+    """`changed` says what became of each file. All are named from `folder`."""
+    if profile.kind is RunnerKind.BENCH:  # its scorer is Benchside's, inside the simulator
+        name = find_graph(profile, profile_path).name
+        if name in changed and not _keeps(texts[name], _simulator):
+            yield f"{name} may have changed the simulator: {_ANEW}"
+        return
+    frozen = {(folder / name).resolve() for name in sources}
+    scorer, others = _roles(profile, profile_path, folder)
+    for name, what in changed.items():
+        path = (folder / name).resolve()
+        if path in scorer:
+            why = "it is part of the scorer"
+        elif not scorer:
+            why = "the program reports its own metrics, with no separate scorer"
+        elif not scorer <= frozen:
+            why = "runner.sources does not freeze all of the scorer"
+        elif path not in others and (name in sources or not path.exists()):
+            why = "the scorer may read it"
+        elif _rewires_scorer(profile, profile_path, path, texts[name]):
+            why = f"it defines the node behind {profile.runner.metrics_topic}"
+        else:
+            continue
+        yield f"{name} {what}, and {why}: {_ANEW}"
+
+
+def _roles(profile: Profile, profile_path: Path, folder: Path) -> tuple[set[Path], set[Path]]:
+    """The scorer's files, and those that the program is known to load."""
+    spec = profile.runner
+    variables = {**user_environ(), **{name: as_text(value) for name, value in spec.env.items()}}
+    cwd, python_path = folder / (spec.cwd or ""), variables.get("PYTHONPATH", "")
+    verify = profile.verify and profile.verify.command
+    scorer = named_files(verify, cwd, python_path) if verify else set()
+    if spec.command:
+        others = named_files(spec.command, cwd, python_path)
+    else:
+        graph = read_graph(find_graph(profile, profile_path), variables)
+        files = {name: _files_of(node, variables) for name, node in graph.nodes.items()}
+        scorer |= files.get(publisher(spec.metrics_topic or ""), set())
+        others = graph.files.union(*files.values())
+    return {path.resolve() for path in scorer}, {path.resolve() for path in others}
+
+
+def _files_of(node: ForeignNode, variables: Mapping[str, str]) -> set[Path]:
+    python_path = str(node.env.get("PYTHONPATH", variables.get("PYTHONPATH", "")))
+    words = shlex.split(node.args) if node.takes_args else []
+    python = ["python"] if node.is_python else []
+    commands = [[*python, str(program), *words] for program in node.programs(variables)]
+    commands = commands or [["sh", "-c", node.args]]
+    return set().union(*(named_files(command, node.cwd, python_path) for command in commands))
+
+
+def _rewires_scorer(profile: Profile, profile_path: Path, path: Path, texts: Texts) -> bool:
+    """Whether this file's edit may reach the entry of the node that publishes the metrics."""
+    if not (topic := profile.runner.metrics_topic):
+        return False
+
+    def entry(graph: dict[str, Any]) -> object:
+        nodes = [node for node in graph["nodes"] if node["id"] == publisher(topic)]
+        return nodes and graph | {"nodes": nodes}
+
+    graph_path = find_graph(profile, profile_path)
+    if path == graph_path.resolve():
+        return not _keeps(texts, entry)
+    text = graph_path.read_text("utf-8", errors="replace")
+    is_in_a_module = not _keeps((text, text), entry)
+    return is_in_a_module and path.suffix in (".yml", ".yaml")
+
+
+def _simulator(graph: dict[str, Any]) -> object:
+    return [node["path"] for node in graph["nodes"] if node["path"] in ENVIRONMENTS]
+
+
+def _keeps(texts: Texts, part: Callable[[dict[str, Any]], object]) -> bool:
+    """Whether both versions of a graph are known, and have that part in common."""
+    try:
+        old, new = (text and part(yaml.safe_load(text)) for text in texts)
+    except yaml.YAMLError:
+        return False
+    return bool(old) and old == new

@@ -19,11 +19,7 @@ _SHAPES = {
     char: sum(bits for at, bits in enumerate(_QUARTERS) if number >> at & 1)
     for number, char in enumerate(" ▘▝▀▖▌▞▛▗▚▐▜▄▙▟█")
 }
-_EIGHTHS = {"▂": 0xC0, "▆": 0xF6}
-_BLOCKS = np.array(
-    [(ord(char), bits, 0) for char, bits in (_SHAPES | _EIGHTHS).items()]
-    + [(ord(char), 0xFF ^ bits, 1) for char, bits in _EIGHTHS.items()]
-)
+_BLOCKS = np.array([(ord(c), bits) for c, bits in (_SHAPES | {"▂": 0xC0, "▆": 0xF6}).items()])
 # Of two that are as near, the emptier, which leaves no spikes on an edge.
 _NEAREST = np.argmin(
     16 * np.bitwise_count(np.arange(256)[:, None] ^ _BLOCKS[:, 1]).astype(int)
@@ -42,10 +38,9 @@ def braille(cells: Mask) -> Ints:
     return np.where(bits, 0x2800 + bits, BLANK)
 
 
-def blocks(cells: Mask) -> tuple[Ints, Mask]:
-    """The block characters most like the dots, and which of them must be shown in reverse."""
-    nearest = _NEAREST[_packed(cells)]
-    return _BLOCKS[nearest, 0], _BLOCKS[nearest, 2] > 0
+def blocks(cells: Mask) -> Ints:
+    """The block characters most like the dots."""
+    return _BLOCKS[_NEAREST[_packed(cells)], 0]
 
 
 def _packed(cells: Mask) -> Ints:

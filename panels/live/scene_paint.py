@@ -25,7 +25,7 @@ INKS = {  # the terminal's colours, from dark to lit
     Role.OBJECT: (2, 2, 10),
 }
 _CLEAR = 16  # in place of a colour
-_FAINT = 0xFFFF  # the furniture's style. Others are a byte each: reversed, ink, background
+_FAINT = 0xFFFF  # the furniture's style. Any other is a byte of ink and one of background
 _JOINT = 1.25  # times a link's radius
 _INK_OF = np.array([INKS.get(role, (_CLEAR,) * 3) for role in ROLES])  # type: ignore[arg-type]
 _DETAILED_FROM = 26  # rows, from which there is room to shade the furniture and name every object
@@ -94,31 +94,30 @@ def _coloured(moving: Raster) -> tuple[Ints, Ints]:
     front = np.take_along_axis(inks, depths.argmin(axis=0)[None], axis=0)[0]
     behind = np.where(inks == front, -np.inf, depths).argmax(axis=0)
     back = np.take_along_axis(inks, behind[None], axis=0)[0]
-    codes, is_reversed = blocks((roles > 0) & ((inks == front) | (back == _CLEAR)))
+    codes = blocks((roles > 0) & ((inks == front) | (back == _CLEAR)))
     # The palette has no third shade of a box's colour, so the other two are mixed.
     is_mixed = ((tones == MID) & (inks == _INK_OF[roles[0], DARK])).all(axis=0) & (roles[0] > 0)
     back = np.where(is_mixed, _INK_OF[roles[0], LIT], np.where(back == front, _CLEAR, back))
     is_hidden = (codes == BLANK) & (back != _CLEAR)  # where too little of the front is left
     codes = np.where(is_mixed, ord("▒"), np.where(is_hidden, ord("█"), codes))
-    return codes, is_reversed << 16 | np.where(is_hidden, back, front) << 8 | back
+    return codes, np.where(is_hidden, back, front) << 8 | back
 
 
 def _uncoloured(moving: Raster) -> tuple[Ints, Ints]:
     """The arm and the target are solid, and other objects are dense dots."""
     roles = by_cell(moving.role)
     is_object = roles == ROLES.index(Role.OBJECT)
-    codes, is_reversed = blocks((roles > 0) & ~is_object)
+    codes = blocks((roles > 0) & ~is_object)
     is_shaded = (roles == ROLES.index(Role.ARM)) & (by_cell(moving.tone) == DARK)
     codes = np.where(is_shaded.all(axis=0), ord("▒"), codes)
     codes = np.where(codes == BLANK, braille(is_object), codes)
-    return codes, is_reversed << 16 | _CLEAR << 8 | _CLEAR
+    return codes, np.full_like(codes, _CLEAR << 8 | _CLEAR)
 
 
 @cache
 def _style(number: int) -> Style:
-    is_reversed, *inks = number.to_bytes(3)
-    front, back = (Color.from_ansi(ink) if ink < _CLEAR else None for ink in inks)
-    return Style(color=front, bgcolor=back, dim=number == _FAINT, reverse=bool(is_reversed))
+    front, back = (Color.from_ansi(ink) if ink < _CLEAR else None for ink in number.to_bytes(2))
+    return Style(color=front, bgcolor=back, dim=number == _FAINT)
 
 
 def _name(drawn: list[Strip], scene: Scene, lens: Lens, moving: Raster, indent: int) -> None:

@@ -126,7 +126,7 @@ def _started(experiment: Experiment, state: CampaignState) -> list[str]:
         for name, value in experiment.config.items()
         if not re.search(rf"\s{re.escape(name)} \S+→", text)
     }
-    changed = wording.changes(origin.config, unsaid)
+    changed = wording.changes(origin.config, origin.config | unsaid)
     return [*lines, f"  also changed: {changed}"] if changed else lines
 
 

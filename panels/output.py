@@ -7,7 +7,7 @@ from typing import NamedTuple
 from engine.core.state import CampaignState
 from panels.drawing import QUIET, STRONG, WARN, line
 from panels.panel import Entry, Panel
-from panels.view import View, injected
+from panels.view import Seat, View, injected
 
 
 class _Job(NamedTuple):
@@ -39,6 +39,8 @@ class OutputPanel(Panel):
         job = _newest(view.state)
         if not job.ran:  # the runner still holds an earlier run's output
             return [[line(("The fault was injected, so nothing ran.", WARN))]]
+        if view.seat is Seat.REPLAY and job.name:
+            return [[line(("What it printed is on the Experiment page.", QUIET))]]
         lines = [line(each) for each in view.live.output]
         if self.is_maximized and job.command:
             lines.insert(0, line((f"$ {shlex.join(job.command)}", STRONG), (job.note, QUIET)))

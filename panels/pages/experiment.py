@@ -23,6 +23,7 @@ from panels.view import Seat, View
 
 _WIDE = 130
 _FOLLOW_EVERY_S = 0.5
+_NOTHING = "Nothing has run yet."
 
 
 class ExperimentPage(Page):
@@ -152,7 +153,7 @@ class ExperimentPage(Page):
         state, name, job = self._view.state, self._name_shown, self._job
         if name is None or job is None:
             self._account.label(self.TITLE)
-            self._account.put(None, lambda _: [line(("Nothing has run yet.", QUIET))])
+            self._account.put(None, lambda _: [line((_NOTHING, QUIET))])
         else:
             marked = line(*marks(state, job)).plain if isinstance(job, Experiment) else ""
             place = f"{list(self._jobs.by_name).index(name) + 1:,} of {len(self._jobs.by_name):,}"
@@ -175,7 +176,7 @@ class ExperimentPage(Page):
     async def _read(self) -> None:
         assert self._view
         name, job, run = self._name_shown, self._job, self._view.folder
-        found = records.Records()
+        found = records.Records(no_episodes=_NOTHING, no_lines=_NOTHING)
         if name and job:
             seen = job.observation
             log = self._wanted_log or (f"{seen.fault.node}.log" if seen and seen.fault else "")

@@ -4,7 +4,7 @@ import os
 import sys
 from collections.abc import Callable
 
-from console.environ import user_environ
+from console.environ import limit_blas_threads, user_environ
 from console.start.hangup import has_terminal, run_while_open
 
 _BAD_INPUT = 2  # the engine's `ExitCode` is too slow to import for this
@@ -14,12 +14,18 @@ def start(get_help: Callable[[], str]) -> int:
     if not has_terminal():
         print(get_help(), file=sys.stderr)
         return _BAD_INPUT
+    show()
+    return 0
+
+
+def show() -> None:
+    """It needs a terminal, and no parser."""
+    limit_blas_threads()
     from console.start.app import StartApp
 
     program = (sys.executable, *sys.orig_argv[1:])
     if arguments := run_while_open(StartApp(program)):
         _become(program, arguments)
-    return 0
 
 
 def _become(program: tuple[str, ...], arguments: tuple[str, ...]) -> None:

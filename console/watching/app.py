@@ -38,7 +38,7 @@ class WatchApp(BaseApp[None]):
         Binding("1", "open('Topics')"),
         Binding("2", "open('Graph')"),
         Binding("slash", "filter"),
-        Binding("escape", "back"),
+        Binding("escape", "unfilter"),
     ]
     CSS = """
     Screen { overflow: hidden hidden; }
@@ -109,7 +109,7 @@ class WatchApp(BaseApp[None]):
         self._filter.display = True
         self._filter.focus()
 
-    def action_back(self) -> None:
+    def action_unfilter(self) -> None:
         if self._filter.display:
             self._filter.value, self._filter.display = "", False
             self._page.take_focus()

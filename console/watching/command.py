@@ -2,9 +2,11 @@
 
 import math
 import os
+import shutil
 import sys
 import time
 from collections.abc import Sequence
+from dataclasses import replace
 
 from console.output import STDOUT, log_output
 from console.watching import plain
@@ -52,7 +54,10 @@ def watch(
         report = watcher.close()
     if as_json:
         STDOUT.document(document(target, report))
-    elif report.live.topics or report.phase is not Phase.LOST:
+    elif has_screen:
+        bare = replace(report, live=replace(report.live, samples=()))
+        STDOUT.say(*plain.lines(bare, shutil.get_terminal_size().columns))
+    else:
         STDOUT.say(*plain.lines(report))
     return _exit_code(report)
 

@@ -10,11 +10,11 @@ _WIDTH = 160
 _SHOWN_VALUES = 4
 
 
-def lines(report: Report) -> list[str]:
+def lines(report: Report, width: int = _WIDTH) -> list[str]:
     live = report.live
     last = {sample.topic: _values(sample) for sample in live.samples}
-    values = ["last message", *(last.get(topic.name, "") for topic in live.topics)]
-    topics = topic_table(live.topics, _WIDTH) if live.topics else []
+    values = ["last message" if last else "", *(last.get(topic.name, "") for topic in live.topics)]
+    topics = topic_table(live.topics, width) if live.topics else []
     nodes = table([("node", "health", "cpu", "memory", ""), *map(_row, live.nodes)], "<<>><")
     return [
         *(f"{row.plain}  {text}".rstrip() for row, text in zip(topics, values, strict=False)),

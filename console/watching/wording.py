@@ -23,4 +23,6 @@ def notes(report: Report) -> list[str]:
         count = sum(report.missed.values())
         lost = f"lost at least {count:,} messages" if count else "may have lost messages"
         found.append(f"The tap fell behind and {lost}. They are not the graph's drops.")
+    if any(topic.dropped for topic in report.live.topics):
+        found.append("Drops are gaps on the way to the tap. The graph's nodes may have others.")
     return found

@@ -42,7 +42,8 @@ def picture(array: pa.Array, metadata: Mapping[str, Any]) -> Picture | None:
         return _shrunk(_grey(pixels.reshape(height, width)), caption)
     order = _COLOURS.get(encoding or "rgb8", "")
     if pixels.dtype == np.uint8 and len(pixels) == width * height * len(order):
-        return _shrunk(Image.frombytes("RGB", (width, height), pixels.data, "raw", order), caption)
+        image = Image.frombytes("RGB", (width, height), pixels.tobytes(), "raw", order)
+        return _shrunk(image, caption)
     if encoding:
         raise ValueError(f"{len(pixels):,} values are not a {caption} image that can be shown")
     return None  # such as boxes, sent on with the metadata of their image

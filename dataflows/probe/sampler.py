@@ -45,7 +45,7 @@ class Sampler:
         self._times_s.append(now_s)
         numbers = {f.name: f.number for f in _fields(value) if f.number is not None}
         for name, number in numbers.items():
-            self._histories[name] = self._histories.pop(name, None) or deque(maxlen=_POINTS)
+            self._histories[name] = self._histories.pop(name, deque(maxlen=_POINTS))
             self._histories[name].append(number)
         for name in list(self._histories)[: -2 * MOST_FIELDS]:  # the longest unseen come first
             del self._histories[name]

@@ -26,10 +26,6 @@ class NoCoordinatorError(BlockedError):
     """Nothing listens at its address."""
 
 
-class RefusedError(BlockedError):
-    """It answered, with an error."""
-
-
 @dataclass(frozen=True)
 class Address:
     host: str
@@ -99,8 +95,13 @@ class Coordinator:
     def add(self, graph: str, node: Mapping[str, Any]) -> None:
         self._ask({"AddNode": {"dataflow_id": graph, "node": node}})
 
-    def remove(self, graph: str, node: str) -> None:
-        self._ask({"RemoveNode": {"dataflow_id": graph, "node_id": node, "grace_duration": None}})
+    def remove(self, node: str) -> None:
+        """From any graph that has it, as `dora restart` copies it into a new one. Never raises."""
+        with suppress(BlockedError):
+            for entry in self._ask("GetNodeInfo"):
+                if entry["node_id"] == node:
+                    place = {"dataflow_id": entry["dataflow_id"], "node_id": node}
+                    self._ask({"RemoveNode": {**place, "grace_duration": None}})
 
     def _ask(self, request: object) -> Any:
         message = {"id": str(uuid.uuid4()), "method": "control", "params": request}
@@ -113,7 +114,7 @@ class Coordinator:
             raise self._explained(error) from error
         [(kind, answer)] = (reply.get("result") or {"Error": reply.get("error")}).items()
         if kind == "Error":
-            raise RefusedError(f"dora's coordinator refused: {last_cause(str(answer))}")
+            raise BlockedError(f"dora's coordinator refused: {last_cause(str(answer))}")
         return answer
 
     def _connect(self) -> ClientConnection:

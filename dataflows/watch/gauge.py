@@ -84,11 +84,14 @@ class Gauge:
         messages = self._newest.messages - self._first.messages + (self.missed or 0)
         return messages / (self._newest.sent_s - self._first.sent_s)
 
-    def read(self, now_s: float, rates: DeclaredRates) -> Topic:
+    def read(self, now_s: float, rates: DeclaredRates, listened_s: float = math.inf) -> Topic:
         meter = self.meter
         age_s = None if meter.last_s is None else max(0.0, now_s - meter.last_s)
         messages, size, span_s = self._recent(age_s or 0.0)
         self._period_s = span_s / messages if messages else math.inf
+        declared_hz = rates.of(self.name, messages / span_s, span_s)
+        if declared_hz and meter.messages < 2 and listened_s < _WINDOW_S + 2 / declared_hz:
+            declared_hz = None  # it has not had the time to show a rate, and would look slow
         return Topic(
             name=self.name,
             messages=meter.messages,
@@ -97,7 +100,7 @@ class Gauge:
             latency_ms=statistics.median(self._latencies_ms) if self._latencies_ms else None,
             age_s=age_s,
             dropped=self._gaps - (self.missed or 0),
-            declared_hz=rates.of(self.name, messages / span_s, span_s),
+            declared_hz=declared_hz,
             size_bytes=meter.size_bytes,
             is_numbered=meter.is_numbered,
         )

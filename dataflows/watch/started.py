@@ -92,5 +92,7 @@ class Started:
 
 def _cause(crash: Crash) -> str:
     how = f"exit status {crash.status}" if crash.status > 0 else f"killed by signal {-crash.status}"
-    said = own_words(crash.stderr).strip().rpartition("\n")[2]
+    said = own_words(crash.stderr).strip()
+    if not crash.node.startswith("dora "):  # dora's cause comes first, and a program's last
+        said = said.rpartition("\n")[2]
     return f"{how}: {one_line(said)}" if said else how

@@ -19,11 +19,12 @@ import pyarrow  # noqa: F401 - or dora would load it while the first messages wa
 from dataflows.foreign.wrapper import STOP_SIGNALS
 from dataflows.probe.declared import DeclaredRates
 from dataflows.watch import health
-from dataflows.watch.coordinator import Coordinator, RefusedError
+from dataflows.watch.coordinator import Coordinator
 from dataflows.watch.gauge import Gauge
 from dataflows.watch.hush import links
 from dataflows.watch.listener import QUEUE, Listener
 from dataflows.watch.local import daemon_ports
+from dataflows.watch.minder import minded
 from dataflows.watch.terms import Orders, Phase, Report, tap_id
 from engine.core.errors import BlockedError
 from engine.core.live import Interest, Live
@@ -46,12 +47,12 @@ class Tap:
         self._daemons: set[str] = set()
         self._interest = Interest()
         self._phase, self._note = Phase.JOINING, ""
-        self._joined_s = time.monotonic()
-        self._asked_s = self._behind_until_s = 0.0
+        self._joined_s = self._asked_s = self._behind_until_s = 0.0
 
     def run(self) -> None:
         try:
-            self._join()
+            with minded(self._console.fileno(), self.leave):
+                self._join()
         except BlockedError as error:
             self._ask_dora()
             if not self._phase.is_final:
@@ -66,8 +67,7 @@ class Tap:
         self._console.send(self._report())
 
     def leave(self) -> None:
-        with suppress(BlockedError):  # the graph has ended, or never had the node
-            self._coordinator.remove(self._graph, self._id)
+        self._coordinator.remove(self._id)
 
     def _join(self) -> None:
         while not self._graph:
@@ -88,8 +88,7 @@ class Tap:
         for name in self._coordinator.nodes(self._graph):
             pid = name.removeprefix(tap_id(""))
             if pid != name and pid.isdecimal() and not psutil.pid_exists(int(pid)):
-                with suppress(RefusedError):  # another watcher was quicker
-                    self._coordinator.remove(self._graph, name)
+                self._coordinator.remove(name)
 
     def _connect(self) -> dora.Node:
         for port in daemon_ports(self._orders.address.port, os.environ):
@@ -136,14 +135,15 @@ class Tap:
         listener, gauges = self._listener, self._gauges.values()
         with listener.lock:
             now_s = time.monotonic()
+            listened_s = now_s - self._joined_s if self._joined_s else 0.0
             if listener.has_overflowed:
                 listener.has_overflowed, self._behind_until_s = False, now_s + _BLAME_S
             for gauge in gauges:
                 gauge.settle(is_behind=now_s < self._behind_until_s)
                 gauge.decode(gauge.name in self._interest.topics, now_s)
-            topics = tuple(gauge.read(now_s, self._rates) for gauge in gauges)
+            topics = tuple(gauge.read(now_s, self._rates, listened_s) for gauge in gauges)
         listener.pace(sum(t.rate_hz for t in topics), sum(t.bytes_per_s for t in topics))
-        by_name, listened_s = {topic.name: topic for topic in topics}, now_s - self._joined_s
+        by_name = {topic.name: topic for topic in topics}
         nodes = tuple(health.with_traffic(node, by_name, listened_s) for node in self._nodes)
         if self._phase is Phase.LOST:
             nodes = tuple(map(health.out_of_sight, nodes))

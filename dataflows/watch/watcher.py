@@ -1,7 +1,7 @@
 """One watch, as the console holds it. It imports no dora: its children do the work."""
 
 from collections.abc import Mapping, Sequence
-from contextlib import ExitStack, closing, suppress
+from contextlib import ExitStack, closing
 from dataclasses import replace
 
 from dataflows.runtime.private import LEAN_NODE, private_environment
@@ -11,7 +11,6 @@ from dataflows.watch.health import out_of_sight
 from dataflows.watch.started import Started
 from dataflows.watch.target import Target
 from dataflows.watch.terms import Orders, Phase, Report, tap_id
-from engine.core.errors import BlockedError
 from engine.core.live import Interest, Live
 
 _LEAVING_S = 3.0
@@ -84,6 +83,5 @@ class Watcher:
         self._has_left = True
         self._tap.close()
         if self._orders.graph:
-            with closing(Coordinator(self._orders.address)) as dora, suppress(BlockedError):
-                if (name := tap_id(self._tap.process.pid)) in dora.nodes(self._orders.graph):
-                    dora.remove(self._orders.graph, name)
+            with closing(Coordinator(self._orders.address)) as dora:
+                dora.remove(tap_id(self._tap.process.pid))

@@ -38,6 +38,7 @@ class StartApp(BaseApp[Arguments]):
     """Returns the arguments of the command that was chosen, if one was."""
 
     HORIZONTAL_BREAKPOINTS = [(0, "-narrow"), (140, "-wide")]
+    AUTO_FOCUS = "#profiles"
     BINDINGS = [
         Binding("enter", "choose"),
         Binding("r", "resume"),
@@ -66,12 +67,12 @@ class StartApp(BaseApp[Arguments]):
     def compose(self) -> ComposeResult:
         name = Text.assemble(("Benchside", KEY), ("  experiments at a robot bench", "dim"))
         yield Static(name, id="top")
+        lists = Container(self._profiles, self._runs, id="lists")
+        yield Container(lists, self._pane, id="body")
+        yield self._offer
         yield self._hints
 
-    async def on_ready(self) -> None:
-        lists = Container(self._profiles, self._runs, id="lists")
-        await self.screen.mount(Container(lists, self._pane, id="body"), self._offer)
-        self.set_focus(self._profiles)
+    def on_ready(self) -> None:
         self._look()
 
     def _look(self) -> None:
@@ -95,9 +96,7 @@ class StartApp(BaseApp[Arguments]):
         return {"Start screen": [PageKey(*key) for key in KEYS]}
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
-        return action in ("estop", "quit") or (
-            self._pane.is_mounted and len(self.screen_stack) == 1
-        )
+        return action in ("estop", "quit") or len(self.screen_stack) == 1
 
     def on_mount(self) -> None:
         self.watch(self.screen, "focused", self._follow_focus, init=False)

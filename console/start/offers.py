@@ -151,7 +151,7 @@ def _open(run: Run) -> Offer | None:
 def _resume(run: Run) -> Offer | None:
     if not run.is_resumable:
         return None
-    refusal = _BY_HAND if run.rig or run.moves_hardware else ""
+    refusal = _BY_HAND if run.rig or run.is_unguarded else ""
     return Offer("resumes", ("resume", _path(run.folder)), refusal)
 
 

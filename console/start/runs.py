@@ -7,6 +7,8 @@ from enum import StrEnum
 from itertools import dropwhile
 from pathlib import Path
 
+from pydantic import Field
+
 from console.control.finding import running
 from console.start.tail import Ends
 from engine.core.errors import BadInputError
@@ -45,7 +47,7 @@ class Run(Record):
     headline: Headline | None = None
     injected: bool = False  # whether `--fault` was given
     rig: str | None = None
-    moves_hardware: bool = False  # with a rig that is not emulated, or a graph that says so
+    is_unguarded: bool = Field(default=False, exclude=True)  # a graph that moves its own hardware
     pid: int | None = None
     started: datetime | None = None
     updated: datetime | None = None
@@ -114,7 +116,7 @@ def _from_ends(folder: Path, ends: Ends, pid: int | None) -> Run:
         headline=_final(ends, result) if result else _so_far(ends),
         injected=bool(first.faults),
         rig=info.name if info else None,
-        moves_hardware=bool(first.profile.runner.moves_hardware or (info and info.needs_console)),
+        is_unguarded=bool(first.profile.runner.moves_hardware),
         pid=pid,
         started=datetime.fromtimestamp(first.time, UTC),
         updated=datetime.fromtimestamp(next(ends.latest())["time"], UTC),

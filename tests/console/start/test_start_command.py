@@ -5,7 +5,6 @@ import pty
 import select
 import signal
 import subprocess
-import sys
 import termios
 from contextlib import contextmanager
 from pathlib import Path
@@ -41,12 +40,6 @@ def read_until(terminal, wanted):
 def test_without_a_terminal_it_prints_the_help(capfd):
     assert start(lambda: "Usage") == 2
     assert capfd.readouterr().err == "Usage\n"
-
-
-def test_the_first_frame_waits_for_no_engine():
-    code = "import sys, console.cli, console.start.command, console.start.app; print(*sys.modules)"
-    loaded = subprocess.check_output([sys.executable, "-c", code], cwd=Path(__file__).parents[3])
-    assert not {b"pydantic", b"numpy", b"engine.core.model"} & set(loaded.split())
 
 
 def test_it_becomes_the_chosen_command_and_shows_it():

@@ -25,7 +25,7 @@ from panels.stopping import stop_of
 from panels.view import View
 
 _POLL_S, _POLL_WITH_RIG_S = 0.25, 0.1
-_METERS_S = 2.0  # between repaints of the overview for its topics' figures alone
+_METERS_S = 2.0
 QUIET_S = 1.0  # after a form is taken away, before letters are commands again
 _KEEP_TITLE, _RESTORE_TITLE = "\x1b[22;2t", "\x1b[23;2t"
 
@@ -92,10 +92,17 @@ class DeskApp(BaseApp[None]):
         if self._rig and (news := self._rig.news()):
             self.notify(news)
         view = self.desk.view()
-        is_calm = self.main.page.TITLE == HOME and time.monotonic() < self._shown_s + _METERS_S
-        self.show(self.view if is_calm and _steady(view) == _steady(self.view) else view)
+        self.show(self.view if self._can_wait(view) else view)
         if self.desk.is_closed or (self._is_leaving and view.state.status is not None):
             self.exit()
+
+    def _can_wait(self, view: View) -> bool:
+        """Figures that always change are drawn less often. None of them is on the safety bar."""
+        if time.monotonic() > self._shown_s + _METERS_S:
+            return False
+        if self.screen is not self.main:  # Textual repaints the whole screen behind a dialog
+            return _without_progress(view) == _without_progress(self.view)
+        return self.main.page.TITLE == HOME and _without_meters(view) == _without_meters(self.view)
 
     def show(self, view: View) -> None:
         if _situation(view) != _situation(self.view):
@@ -196,6 +203,10 @@ def _situation(view: View) -> object:
     return mode, view.live.prompt, state.latched, state.paused, state.open_gate, view.lost
 
 
-def _steady(view: View) -> View:
-    """Without the figures that change even while nothing happens."""
+def _without_meters(view: View) -> View:
     return replace(view, live=replace(view.live, topics=(), nodes=()))
+
+
+def _without_progress(view: View) -> View:
+    live = replace(view.live, episodes_done=0, clamps=(), output=(), samples=(), scene=None)
+    return _without_meters(replace(view, live=live, active_s=0))

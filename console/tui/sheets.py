@@ -23,7 +23,11 @@ def proposal(view: View, selected: str | None) -> Sheet:
     parent = state.experiment(selected) or state.experiment(state.leader_id)
     config = profile.defaults | (parent.config if parent else {})
     params = [
-        Blank(name, wording.plain(wording.setting(config[name])), param.domain)
+        Blank(
+            name,
+            wording.plain(wording.setting(config[name])),
+            param.domain.removeprefix("a number "),
+        )
         for name, param in profile.params.items()
     ]
 

@@ -7,7 +7,7 @@ from dataclasses import replace
 from unittest.mock import Mock
 
 from console.replaying import ReplayDesk
-from console.tui import pages
+from console.tui import desk_app, pages
 from console.tui.app import ConsoleApp
 from console.tui.keys import keys_for
 from engine.core import orders
@@ -33,21 +33,18 @@ def test_no_size_breaks_a_page_or_lets_anything_cover_the_safety_bar():
             assert width < 12 or "■ IDLE" in top, (width, height)
             assert width < 30 or "NEEDS YOU" in top or "┏┓╻ ┏━╸ ┏━╸" in top, (width, height)
 
-    def sizes():
-        narrow = draw.randint(1, 40), draw.randint(1, 120)
-        return (1, 1), narrow, (draw.randint(12, 400), draw.randint(1, 8))
+    def sizes(widest, tallest):
+        return (1, 1), (draw.randint(12, widest), draw.randint(1, tallest))
 
     async def script(pilot):
+        await holds_at(pilot, (400, 120), (12, 45), (200, 3))
+        for key in ("?", ":", "e", "q", "/", "enter"):
+            await type_in(pilot, key)
+            await holds_at(pilot, *sizes(80, 8))
+            await type_in(pilot, "escape")
         for key in "2345678":
             await type_in(pilot, key)
-            await holds_at(pilot, *sizes())
-        await type_in(pilot, "1")
-        await holds_at(pilot, (400, 120))
-        for key in ("?", ":", "e", "q", "/", "enter"):
-            await holds_at(pilot, (20, 5))
-            await type_in(pilot, key)
-            await holds_at(pilot, *sizes())
-            await type_in(pilot, "escape")
+            await holds_at(pilot, *sizes(120, 39))
 
     drive(still_app(GATED), script, (2, 2))
 
@@ -175,3 +172,19 @@ def test_a_view_that_has_not_changed_repaints_nothing():
         assert not painted.called
 
     drive(still_app(programs.ACHIEVED), script)
+
+
+def test_behind_a_dialog_progress_waits_and_a_change_in_safety_does_not(monkeypatch):
+    monkeypatch.setattr(desk_app, "_METERS_S", 600)
+
+    async def script(pilot):
+        app = pilot.app
+        await change(pilot, views.MOVING)
+        await type_in(pilot, "?")
+        app.desk.now = vary(views.MOVING, {"episodes_done": 99})
+        app._poll()
+        assert app.view == views.MOVING
+        app.desk.now = views.HELD
+        await until(lambda: "HELD" in rows(app)[0])
+
+    drive(still_app(views.IDLE), script)

@@ -24,12 +24,12 @@ class Terminal:
         found = next(filter(os.isatty, reversed(_STANDARD)), None)
         self.descriptor = None if found is None else os.dup(found)
         self._modes = None if found is None else termios.tcgetattr(found)
-        self._is_left = False
+        self._is_left = self._is_gone = False
         signal.signal(signal.SIGURG, lambda *_: None)
 
     @property
     def has_hung_up(self) -> bool:
-        return bool(self._events() & select.POLLHUP)
+        return self._is_gone or bool(self._events() & select.POLLHUP)
 
     @property
     def is_unread(self) -> bool:
@@ -39,6 +39,7 @@ class Terminal:
         """From any thread: what went to a terminal or a pipe is from now on added to `log`."""
         self._is_left = True
         with NOWHERE.open("r+b") as nothing:
+            self._is_gone = self.has_hung_up
             for copy in self._copies():
                 os.dup2(nothing.fileno(), copy, inheritable=False)
             os.dup2(nothing.fileno(), 0)
@@ -74,7 +75,9 @@ class Terminal:
         writer.join(_PARTING_S)
 
     def _copies(self) -> list[int]:
-        """Of an unread terminal's descriptor, on any of which a thread may be stuck."""
+        """Ours of a dead terminal, or others' of an unread one, on which they may be stuck."""
+        if self.descriptor is not None and self._is_gone:
+            return [self.descriptor]
         if self.descriptor is None or not self.is_unread:
             return []
         found, ours = [], os.fstat(self.descriptor)

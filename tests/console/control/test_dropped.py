@@ -57,8 +57,8 @@ def test_a_dropped_console_goes_on_and_is_joined_decided_and_stopped(terminal, o
     logs(out, "gate_02")
     assert lines(out, "console_changed")[0]["change"] == "dropped"
     assert "\x1b" not in (out / "console.log").read_text()
-    held = [path.readlink() for path in Path(f"/proc/{process.pid}/fd").iterdir()]
-    assert held.count(out / "console.log") == 2
+    held = [os.path.realpath(path) for path in Path(f"/proc/{process.pid}/fd").iterdir()]
+    assert not [path for path in held if path.startswith("/dev/pts/")]
 
     with FakeTerminal() as gone, FakeTerminal() as stays:
         first, second = (each.start([*BENCHSIDE, "attach"]) for each in (gone, stays))

@@ -12,13 +12,14 @@ from console.tui.dialogs import KeysDialog
 from panels.page import PageKey
 
 Result = TypeVar("Result")
+STYLESHEET = Path(__file__).with_name("console.tcss")
 
 
 class BaseApp(App[Result], inherit_bindings=False):
     """`?` lists `help_keys()`. Each screen has the class `-short`, or from 40 rows `-tall`."""
 
     TITLE = "Benchside"
-    CSS_PATH: ClassVar[CSSPathType | None] = Path(__file__).with_name("console.tcss")
+    CSS_PATH: ClassVar[CSSPathType | None] = STYLESHEET
     BINDINGS = [Binding("question_mark", "keys")]
     VERTICAL_BREAKPOINTS = [(0, "-short"), (40, "-tall")]
     ENABLE_COMMAND_PALETTE = False

@@ -11,7 +11,8 @@ from engine.core.settings import fitted
 from engine.core.state import EDIT, CampaignState, Gate
 from engine.core.verdicts import Hypothesis, Proposal, Response
 from engine.loop.checks import check
-from engine.loop.edits import budget_after, summary
+from engine.loop.differences import summary
+from engine.loop.edits import budget_after
 from engine.loop.inheritance import carried
 from engine.loop.recovery import completed, open_recoveries
 from engine.loop.standing import ranking, standing

@@ -17,7 +17,7 @@ from engine.core.rig import Purpose, RigChoice
 from engine.core.state import CampaignState
 from engine.journal.results import RESULT, write_result
 from engine.journal.store import Journal, read_journal
-from engine.loop.edits import forbidden, remedy, what_differs
+from engine.loop.differences import forbidden, remedy, what_differs
 
 
 def read_state(out: Path) -> CampaignState:

@@ -14,7 +14,7 @@ from engine.core.errors import BadInputError
 from engine.core.state import CampaignState
 from engine.core.verdicts import Status
 from engine.loop.campaign import Campaign, decide_gate, read_state
-from engine.loop.edits import forbidden, what_differs
+from engine.loop.differences import forbidden, what_differs
 from tests.dataflows.foreign import lab as foreign
 from tests.support.campaigns import in_background, lines, on
 from tests.support.pick import copy_pick

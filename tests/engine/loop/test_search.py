@@ -42,7 +42,7 @@ def test_the_run_folder_holds_the_result_and_the_best_configuration(tmp_path):
     saved = json.loads((tmp_path / "result.json").read_text())
     assert {p.name for p in tmp_path.iterdir()} == {"events.jsonl", "result.json", "best.toml"}
     assert saved["experiments"] == len(lines(tmp_path, "experiment_started"))
-    keys = {"id", "config", "metrics", "venue"}
+    keys = {"id", "config", "metrics", "venue", "revision"}
     assert set(saved["best_valid"]) == set(saved["best_observed"]) == keys
     assert saved["verification"]["experiment_id"] == saved["best_valid"]["id"]
     assert saved["verification"]["criteria"][-1]["low"] >= 0.95

@@ -88,7 +88,8 @@ def _read(folder: Path, pid: int | None) -> Run:
         problem = f"{journal}: {error.strerror}"
     except (ValueError, LookupError, TypeError, OverflowError, RecursionError):
         problem = f"{journal}: one of its last lines is not an event; restore it from a copy"
-    return Run(folder=str(folder), status=Unended.DAMAGED, reason=problem, updated=updated)
+    status = Unended.RUNNING if pid else Unended.DAMAGED  # a grant needs no access to the folder
+    return Run(folder=str(folder), status=status, reason=problem, pid=pid, updated=updated)
 
 
 def _from_ends(folder: Path, ends: Ends, pid: int | None) -> Run:

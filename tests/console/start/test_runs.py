@@ -68,10 +68,11 @@ def test_a_run_is_running_while_any_process_writes_it():
 
 def test_campaigns_that_run_elsewhere_are_listed_too_and_none_twice(tmp_path, monkeypatch):
     folders = [record(tmp_path / name, journals.bench()[:5]) for name in ("runs/a", "far/b")]
+    folders.append(tmp_path / "hidden")
     alive = [Running(folder, "pick", 7, "ada", 0, folder, "") for folder in folders]
     monkeypatch.setattr(module, "running", lambda: alive)
     found = {run.folder: (run.status, run.pid) for run in find_runs(RUNS)}
-    assert found == dict.fromkeys(("runs/a", str(folders[1])), ("running", 7))
+    assert found == dict.fromkeys(("runs/a", *map(str, folders[1:])), ("running", 7))
 
 
 def test_a_bad_folder_spoils_nothing(capfd):

@@ -76,7 +76,9 @@ class WatchApp(BaseApp[None]):
         )
         leave = "Stop the graph and quit" if is_ours else "Quit; the graph goes on as it was"
         watch = [
-            PageKey("Space", space, "end graph" if is_ours else ""),
+            PageKey(
+                "Space", space, "end graph" if is_ours and not self._report.phase.is_final else ""
+            ),
             PageKey("?", "Show these keys", "keys"),
             PageKey("q", f"{leave}; also Ctrl+C", "quit"),
             PageKey("/", "Filter the lists by one word", "filter"),

@@ -47,7 +47,7 @@ def safety(target: Target, phase: Phase, is_stopping: bool, width: int) -> Text:
         colour, state, said = (
             "default",
             "ENDED",
-            "Its nodes are gone. Any hardware is as they left it.",
+            "Any hardware is as the graph left it.",
         )
     elif target.running:
         said = "Space stops nothing in a graph that was only joined."

@@ -4,7 +4,7 @@ from dataflows.watch.target import Target
 from dataflows.watch.terms import Phase, Report
 
 _ENDINGS = {
-    Phase.ENDED: "The graph has ended",
+    Phase.ENDED: "The graph has ended; these are its last figures",
     Phase.FAILED: "The graph has ended with a failure",
     Phase.LOST: "Contact is lost",
 }
@@ -21,8 +21,8 @@ def notes(report: Report) -> list[str]:
     found = [said] if said else []
     if report.missed:
         count = sum(report.missed.values())
-        lost = f"lost at least {count:,} messages" if count else "may have lost messages"
-        found.append(f"The tap fell behind and {lost}. They are not the graph's drops.")
+        lost = f"lost {count:,} or more messages" if count else "may have lost messages"
+        found.append(f"The tap, not the graph, fell behind and {lost}.")
     if any(topic.dropped for topic in report.live.topics):
         found.append("Drops are gaps on the way to the tap. The graph's nodes may have others.")
     return found

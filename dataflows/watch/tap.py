@@ -140,7 +140,8 @@ class Tap:
                 listener.has_overflowed, self._behind_until_s = False, now_s + _BLAME_S
             for gauge in gauges:
                 gauge.settle(is_behind=now_s < self._behind_until_s)
-                gauge.decode(gauge.name in self._interest.topics, now_s)
+                # After the last report, there is nobody to ask for another topic.
+                gauge.decode(self._phase.is_final or gauge.name in self._interest.topics, now_s)
             topics = tuple(gauge.read(now_s, self._rates, listened_s) for gauge in gauges)
         listener.pace(sum(t.rate_hz for t in topics), sum(t.bytes_per_s for t in topics))
         by_name = {topic.name: topic for topic in topics}

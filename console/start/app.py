@@ -5,11 +5,11 @@ from __future__ import annotations
 import asyncio
 import time
 from collections.abc import Callable, Mapping, Sequence
-from functools import partial
 from subprocess import DEVNULL, PIPE
 from typing import TYPE_CHECKING
 
 from rich.text import Text
+from textual import work
 from textual.app import ComposeResult
 from textual.binding import Binding
 from textual.containers import Container, VerticalScroll
@@ -48,7 +48,7 @@ class StartApp(BaseApp[Arguments]):
         Binding("ctrl+c", "quit", priority=True),
         Binding("space", "estop", priority=True),
     ]
-    CSS_PATH = [BaseApp.CSS_PATH, "start.tcss"]
+    CSS_PATH = ["../tui/console.tcss", "start.tcss"]
 
     def __init__(self, program: Sequence[str], clock: Callable[[], float] = time.time) -> None:
         """`program` is how to start `benchside`."""
@@ -75,10 +75,8 @@ class StartApp(BaseApp[Arguments]):
     def on_ready(self) -> None:
         self._look()
 
-    def _look(self) -> None:
-        self.run_worker(self._load)
-
-    async def _load(self) -> None:
+    @work
+    async def _look(self) -> None:
         await asyncio.to_thread(__import__, "console.start.offers")
         from console.start.offers import profile_choices, run_choices
 
@@ -142,10 +140,11 @@ class StartApp(BaseApp[Arguments]):
         self._pane.border_title = line(choice.name)
         self._detail.update(Text("\n").join(choice.detail()))
         if choice.more:
-            self.run_worker(partial(self._add, choice.detail(), choice.more), group="more")
+            self._add(choice.detail(), choice.more)
         offers = (("Enter", choice.enter), ("r", choice.resume))
         self._offer.update(Text("\n").join(offered(key, each) for key, each in offers if each))
 
+    @work(group="more")
     async def _add(self, lines: list[Text], more: Callable[[], list[Text]]) -> None:
         await asyncio.sleep(_LINGER_S)
         self._detail.update(Text("\n").join([*lines, Text(), *await asyncio.to_thread(more)]))
@@ -178,10 +177,8 @@ class StartApp(BaseApp[Arguments]):
         said = line((" ! ", f"bold reverse {WARN}"), " ", (notice, "bold"))
         self._offer.update(Text("\n").join([said, *more]))
 
-    def action_estop(self) -> None:
-        self.run_worker(self._estop)
-
-    async def _estop(self) -> None:
+    @work
+    async def action_estop(self) -> None:
         stopper = await asyncio.create_subprocess_exec(
             *self._program, "estop", stdin=DEVNULL, stdout=PIPE, stderr=PIPE, start_new_session=True
         )

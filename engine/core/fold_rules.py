@@ -13,11 +13,11 @@ from engine.core.verdicts import Hypothesis, Response
 
 E = TypeVar("E", bound=ev.Event)
 
-RULES: dict[type[ev.Event], Callable[[Draft, Any], None]] = {}
+RULES: dict[type, Callable[[Draft, Any], None]] = {}
 
 
 def _on(kind: type[E]) -> Callable[[Callable[[Draft, E], None]], None]:
-    return lambda rule: RULES.__setitem__(kind, rule)
+    return lambda rule: RULES.update({kind: rule})
 
 
 def _sets(kind: type[ev.Event], **changes: Any) -> None:

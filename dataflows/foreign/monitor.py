@@ -2,7 +2,7 @@
 
 import threading
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 
 from dataflows.foreign.file import ForeignGraph
 from dataflows.foreign.roster import DORA_FOLDER, Roster
@@ -24,9 +24,9 @@ _REGULAR_MESSAGES = 10  # with fewer, it may be a node that counts ticks and rep
 @dataclass(eq=False)
 class _Shown:
     run: Run
+    roster: Roster
     is_over: bool = False
     fault: Fault | None = None
-    roster: Roster = field(default_factory=Roster)
 
     def __post_init__(self) -> None:
         self.folder = self.run.folder / DORA_FOLDER
@@ -44,18 +44,18 @@ class GraphMonitor:
         self._usage, self._asking = Usage(self._groups), Polled(self._ask, ASK_EVERY_S, None)
 
     def is_watched(self, run: Run) -> bool:
-        """Another listener costs the senders a little, so the verdict's runs never have one."""
-        shown, interest = self._shown, self._interest
-        is_shown = shown is not None and shown.run is run
-        return is_shown and bool(interest.topics or interest.nodes) and not run.job.candidate
+        shown = self._shown
+        return shown is not None and shown.run is run and shown.roster.is_watched
 
     def look(self, interest: Interest) -> None:
         self._interest = interest
 
     def begin(self, run: Run) -> None:
+        # Another listener costs the senders a little, so the verdict's runs never have one.
+        is_watched = bool(self._interest.topics or self._interest.nodes) and not run.job.candidate
         with self._lock:
             if self._runs_graph(run) and (self._shown is None or self._shown.is_over):
-                self._shown = _Shown(run)
+                self._shown = _Shown(run, Roster(is_watched=is_watched))
 
     def end(self, run: Run, fault: Fault | None) -> None:
         with self._lock:

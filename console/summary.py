@@ -114,7 +114,7 @@ def foremost(state: CampaignState, memory: Memory) -> tuple[str, Trial] | None:
 
 def asked(gate: Gate) -> list[str]:
     details = gate_lines(gate) if gate.hardware else [wording.settings(gate.config)]
-    return [f"{gate.id} asks: {gate.question}", *indent(details)]
+    return [f"{gate.id} asks: {gate.question}", *indent([*gate.changes, *details])]
 
 
 def to_continue(folder: Path) -> str:

@@ -31,6 +31,8 @@ def write_result(folder: Path, result: Result) -> None:
     if best := result.best_valid:
         venue = f" Venue: {best.venue}." if best.venue else ""
         status = f"Campaign status: {result.status}."
+        if result.revision > 1:
+            status += f" Revision: {best.revision}."
         heading = f"# {best.id}, the best valid configuration.{venue} {status}\n"
         _replace(folder / BEST, heading + tomli_w.dumps(best.config))
 

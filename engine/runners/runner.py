@@ -198,6 +198,7 @@ class ProgramRunner:
                 self._newest = run.folder
             outcome = Outcome(None)
             try:
+                self._check_sources()  # a save may come between two seeds
                 outcome = attempt(self._program, self._spec, run, slot, scratch)
             finally:
                 with self._changed:

@@ -156,15 +156,17 @@ def test_a_save_just_as_an_experiment_starts_ends_at_the_gate(lab):
     assert run(lab, resumed(lab)).status is Status.WAITING
     decide_gate(lab.out, "gate_02", True, "ada")
     assert run(lab, resumed(lab)).best_valid.revision == 2
+    assert "Revision: 2." in (lab.out / "best.toml").read_text()
     assert (lab.folder / "edited code ran").exists()
 
 
 def test_a_run_that_an_edit_overlaps_is_no_result(lab):
     saving = "open('classifier.py', 'a').write('# saved meanwhile')"
-    campaign = lab.write(before=saving, **ENDLESS).campaign("random")
+    campaign = lab.write(before=saving, runner={"episodes": 3}, **ENDLESS).campaign("random")
     result = run(lab, campaign)
     assert (result.status, result.experiments, result.best_observed) == ("blocked", 0, None)
     assert campaign.state.experiments[0].observation.edited
+    assert len(lab.calls()) == 1  # its other seeds would have run the edited script
     assert "runner.sources" in result.reason
 
 

@@ -39,7 +39,7 @@ class Meter:
         if not self.messages:
             self._number_key = next((k for k in _NUMBER_KEYS if type(metadata.get(k)) is int), None)
         self.messages += 1
-        self.size_bytes = size = value.nbytes
+        self.size_bytes = size = value.get_total_buffer_size()  # `nbytes` takes 30 times as long
         self.bytes += size
         self.last_s = time.monotonic()
         if now_ns is not None:

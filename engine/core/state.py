@@ -76,6 +76,7 @@ class Gate:
     withdrawn: bool = False  # it was still open when the rig or the files on disk changed
     changes: tuple[str, ...] = ()  # of an edit: keys as old → new, then each file's diff
     revision: int = 1  # an approval does not outlast it
+    is_overtaken: bool = False  # the files on disk have changed since it was decided
 
     @property
     def bars_config(self) -> bool:

@@ -55,6 +55,8 @@ class Draft:
         if gate and gate.point == EDIT:
             self.amend_last("gates", withdrawn=True)
             self.set(edit_gate_id=None)
+        elif self.state.gates and not gate:
+            self.amend_last("gates", is_overtaken=True)
         if subject != self.state.edit_subject:
             self.set(edit_gate_id=None)
         self.set(edit_subject=subject, edit_problem=problem, awaited=())

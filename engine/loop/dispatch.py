@@ -49,8 +49,10 @@ def gate_for(state: CampaignState, step: Run | Attempt) -> ev.GateOpened | None:
         if state.profile.runner.moves_hardware:
             done = _so_far(state, step)
             question += f" This approves run {(done.episodes if done else 0) + 1} alone."
-    asked = (subject, config, state.revision)
-    approved = any(g.approved and (g.subject, g.config, g.revision) == asked for g in state.gates)
+    asked, gates = (subject, config, state.revision), state.gates
+    if state.profile.runner.moves_hardware:  # or a save, or an edit's rejection, would start it
+        gates = tuple(gate for gate in gates[-1:] if not gate.is_overtaken)
+    approved = any(g.approved and (g.subject, g.config, g.revision) == asked for g in gates)
     if approved or point not in state.profile.gate_points:
         return None
     return ev.GateOpened(

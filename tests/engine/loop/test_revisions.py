@@ -20,6 +20,7 @@ from tests.support.synthetic import PROFILE_PATH, SyntheticRunner, Truth, shelf,
 
 OLD, NEW = {"policy.py": "old"}, {"policy.py": "new"}
 HOPELESS = {"goal": {"targets": ["cycle_time_s <= 0.1"]}, "budget": {"experiments": 6}}
+CYCLE = {"goal": {"targets": ["cycle_time_s <= 8"]}}
 SPEED, GRIP, _ = synthetic_profile().params
 
 
@@ -328,3 +329,41 @@ def test_a_rig_never_runs_a_revision_other_than_the_verified_one(tmp_path):
     files.tune(GRIP, default=17.5)
     with pytest.raises(BadInputError, match="has passed verification takes no edit"):
         files.resume(rig=rigs.ScriptedRig())
+
+
+@pytest.mark.parametrize("ending", ["rejected", "restored"])
+def test_no_end_of_an_edit_starts_hardware_on_an_earlier_approval(tmp_path, ending):
+    files = Files(tmp_path, runner={"dataflow": "own.yml", "moves_hardware": True}, **CYCLE)
+    campaign = files.create(attended=True)
+    with in_background(campaign) as until:
+        until(lambda state: state.open_gate)
+        campaign.pause("ada")
+        campaign.decide("gate_01", True, "ada")
+        files.edit(NEW) if ending == "restored" else files.tune(GRIP, default=17.5)
+        campaign.check_files()
+        until(lambda state: state.open_gate)
+        campaign.unpause("ada")
+        campaign.decide("gate_02", False, "ada")
+        if ending == "restored":
+            until(lambda state: state.awaited)
+            files.edit(OLD)
+            campaign.check_files()
+        until(lambda state: state.open_gate or state.experiments)
+        assert (campaign.state.experiments, files.runners[0].jobs) == ((), [])
+        campaign.decide("gate_03", True, "ada")
+        until(lambda state: state.experiments)
+
+
+def test_an_approval_given_while_a_file_is_awaited_starts_no_hardware_on_its_return(tmp_path):
+    files = Files(tmp_path, runner={"dataflow": "own.yml", "moves_hardware": True}, **CYCLE)
+    campaign = files.create(attended=True)
+    with in_background(campaign) as until:
+        until(lambda state: state.open_gate)
+        files.edit(NEW, goal={"targets": ["cycle_time_s <= 9"]})
+        campaign.check_files()
+        until(lambda state: state.awaited)
+        assert campaign.decide("gate_01", True, "ada")
+        files.edit(OLD, **CYCLE)
+        campaign.check_files()
+        until(lambda state: state.open_gate or state.experiments)
+        assert campaign.state.experiments == ()

@@ -95,19 +95,20 @@ class OnDisk:
         before = state.profile
         if before.is_program and (profile.runner, profile.verify) == (before.runner, before.verify):
             edited = changed  # a file that is new would be run too
-        if not changed or runner is None:
+        if runner is None or not (changed or profile.params != before.params):
             return Found(profile, sources, (), self._restoring(approved, edited))
 
-        from console.scorers import scorer_problems
+        from console.scorers import delivery_problems, scorer_problems
 
         self._copies.keep(folder, sources)
         texts = {
             name: self._copies.texts(approved.get(name), sources.get(name)) for name in changed
         }
+        problems = scorer_problems(profile, self._path, folder, sources, changed, texts)
         return Found(
             profile,
             sources,
-            tuple(scorer_problems(profile, self._path, folder, sources, changed, texts)),
+            (*delivery_problems(before, profile), *problems),
             self._restoring(approved, edited),
             self._copies.diff(changed, texts),
         )

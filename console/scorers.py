@@ -13,6 +13,7 @@ from dataflows.foreign.file import ForeignNode, publisher, read_graph
 from dataflows.graph.bench import find_graph
 from dataflows.graph.catalogue import ENVIRONMENTS
 from engine.core.contract import Profile, RunnerKind
+from engine.core.edits import key_changes
 from engine.runners.environment import as_text
 from engine.runners.named import named_files
 
@@ -50,6 +51,17 @@ def scorer_problems(
         else:
             continue
         yield f"{name} {what}, and {why}: {_ANEW}"
+
+
+def delivery_problems(before: Profile, profile: Profile) -> Iterator[str]:
+    """A parameter replaces a variable or an option in its node's entry of the graph."""
+    if not (topic := before.runner.metrics_topic):
+        return
+    changes = (change for change in key_changes(before, profile) if not change.is_harmless)
+    for name in dict.fromkeys(c.place[1] for c in changes if c.place[0] == "params"):
+        nodes = {each.params[name].node for each in (before, profile) if name in each.params}
+        if publisher(topic) in nodes:
+            yield f"params.{name} changes what the node behind {topic} is given: {_ANEW}"
 
 
 def _roles(profile: Profile, profile_path: Path, folder: Path) -> tuple[set[Path], set[Path]]:
@@ -103,6 +115,6 @@ def _keeps(texts: Texts, part: Callable[[dict[str, Any]], object]) -> bool:
     """Whether both versions of a graph are known, and have that part in common."""
     try:
         old, new = (text and part(yaml.safe_load(text)) for text in texts)
-    except yaml.YAMLError:
+    except (yaml.YAMLError, ValueError):  # PyYAML takes 2027-13-45 for a date
         return False
     return bool(old) and old == new

@@ -227,10 +227,27 @@ def test_a_labs_graph_may_change_around_the_node_that_scores(tmp_path):
     assert "the node behind scorer/score" in files.refusal()
 
 
+def test_what_the_node_that_scores_is_given_may_not_change(tmp_path):
+    lab = foreign.Lab(tmp_path)
+    lab.script("policy.py", "")
+    lab.graph({"id": "policy", "path": "policy.py"}, foreign.SCORER)
+    files, gain = Reader(lab.path), foreign.GAIN
+    for params, is_refused in (
+        ({"gain": gain | {"default": 0.7}}, False),
+        ({"gain": gain, "lead": gain | {"node": "policy"}}, False),
+        ({"gain": gain, "tolerance": gain | {"env": "TOLERANCE"}}, True),
+        ({"gain": gain | {"env": "TOLERANCE"}}, True),
+        ({"gain": gain | {"node": "policy"}}, True),
+    ):
+        lab.profile(params=params)
+        assert ("the node behind scorer/score" in files.refusal()) == is_refused
+
+
 def test_a_benchs_graph_may_change_but_not_its_simulator(tmp_path):
     files, graph = Reader(copy_pick(tmp_path), "ur5e-emulated"), tmp_path / "pick.yml"
     (tmp_path / "log.py").touch()
     assert files.refusal(graph, "- {id: log, path: log.py, inputs: {state: sim/state}}\n") == ""
     assert "no node publishes" in files.refusal(graph, "- {id: l, path: log.py, inputs: {a: b/c}}")
+    assert files.refusal(graph, "- {id: log, path: log.py, env: {BATCH: 2027-13-45}}\n")
     graph.write_text(graph.read_text().replace("benchside:genesis", "benchside:mujoco"))
     assert "may have changed the simulator" in files.refusal()

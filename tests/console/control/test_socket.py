@@ -14,6 +14,7 @@ from console.control.calling import LONGEST_REQUEST, Call
 from console.control.feed import Feed
 from console.control.finding import SOCKET, running, user_name
 from console.control.permission import ONLY_WATCHING
+from console.on_disk import OnDisk
 from engine.core import orders
 from engine.core.errors import BadInputError
 from engine.core.live import Box, Interest, Live, Picture, Reading, Role, Sample, Scene
@@ -24,6 +25,7 @@ from hardware.supervisor.folders import STOP, address, rigs_root
 from panels.view import Seat
 from tests.support import rig as rigs
 from tests.support.campaigns import create, lines
+from tests.support.programs import Lab
 from tests.support.supervised import until
 from tests.support.synthetic import PROFILE_PATH, SyntheticRunner, synthetic_profile
 
@@ -219,3 +221,17 @@ def test_a_dropped_campaign_keeps_its_latch_and_waits_only_so_long(serve, tmp_pa
     desk.leave()
     assert served.status() is Status.STOPPED
     assert "emergency stop" in served.campaign.state.reason and not runner.jobs
+
+
+def test_a_dropped_campaign_waits_only_so_long_for_a_file(serve, tmp_path, monkeypatch):
+    monkeypatch.setattr(attendance, "PATIENCE_S", 0.01)
+    lab = Lab(tmp_path)
+    campaign = lab.campaign("random")
+    campaign.set_attended(True)
+    campaign.follow(OnDisk(lab.path, None, lab.out))
+    lab.script.write_text("# another scorer")
+    served = serve(campaign, has_console=True)
+    served.attendance.drop()
+    served.work.start()
+    assert served.status() is Status.BLOCKED
+    assert lines(lab.out, "restore_awaited") and "To restore classifier.py" in campaign.state.reason

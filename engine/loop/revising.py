@@ -1,13 +1,15 @@
 """An edit as the next revision: the gate that offers it, and the events that apply it."""
 
+from contextlib import suppress
+
 from engine.core import events as ev
 from engine.core.contract import Profile
 from engine.core.edits import Change, Found, filed, is_comparable, key_changes
 from engine.core.evidence import trials_of
 from engine.core.fold import apply
 from engine.core.memory import inherited_trials
-from engine.core.model import spell
-from engine.core.settings import fitted
+from engine.core.model import Config, spell
+from engine.core.settings import SettingError, canonical, fitted
 from engine.core.state import EDIT, CampaignState, Gate
 from engine.core.verdicts import Hypothesis, Proposal, Response
 from engine.loop.checks import check
@@ -73,12 +75,20 @@ def _revision(
     own = _experiment(state, profile, summary(state, found), waiting, by)
     is_new = check(apply(state, edit), own) is None
     others = (
-        p.model_copy(update={"config": fitted(profile, p.config), "repeat": p.repeat & comparable})
+        p.model_copy(update={"config": _as_asked(profile, p), "repeat": p.repeat & comparable})
         for p in waiting
         if p.trigger != EDIT
     )
     queued = (own, *others) if is_new else tuple(others)
     return edit.model_copy(update={"queued": queued}), own if is_new else None
+
+
+def _as_asked(profile: Profile, proposal: Proposal) -> Config:
+    """A value that is no longer allowed stays, so that it is blocked and no other runs for it."""
+    config = profile.defaults | {k: v for k, v in proposal.config.items() if k in profile.params}
+    with suppress(SettingError):
+        return canonical(profile, config)
+    return config
 
 
 def _experiment(

@@ -367,3 +367,15 @@ def test_an_approval_given_while_a_file_is_awaited_starts_no_hardware_on_its_ret
         campaign.check_files()
         until(lambda state: state.open_gate or state.experiments)
         assert campaign.state.experiments == ()
+
+
+def test_a_queued_proposal_that_an_edit_disallows_is_blocked_and_never_altered(tmp_path):
+    files = Files(tmp_path, **HOPELESS)
+    campaign = deciding(files.create())
+    order = orders.Propose(parent_id=None, settings=(f"{GRIP}=19", f"{SPEED}=0.1"), hypothesis="h")
+    after(campaign, 2, lambda: campaign.act(order, "grace"))
+    after(campaign, 2, lambda: files.tune(GRIP, default=13.0, range=[12, 14]))
+    assert campaign.run().experiments == 6
+    assert "grace" not in [each.by for each in campaign.state.experiments]
+    [blocked] = campaign.state.blocked
+    assert (blocked.config[GRIP], "12" in blocked.detail) == (19, True)

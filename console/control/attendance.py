@@ -49,7 +49,9 @@ class Attendance:
             view = View(self._campaign.state, self._campaign.live())
             state = view.state
             has_operator = any(may for _, may in self._guests.copy().values())
-            is_held = state.status is None and bool(state.paused or state.open_gate or state.awaited)
+            is_held = state.status is None and bool(
+                state.paused or state.open_gate or state.awaited
+            )
             self._count_down(self._is_dropped and is_held and not has_operator)
             is_attended = has_operator or (self._is_dropped and not self._has_given_up)
             if state.rig and view.is_at_rig:

@@ -5,10 +5,17 @@ from collections.abc import Mapping
 
 from dataflows.robots.arm import Arm
 from engine.core.model import Config
+from engine.guard.limits import Limits
 
 
 def task_metadata(
-    params: Mapping[str, Config], arm: Arm, speed_cap_m_s: float
-) -> dict[str, str | float]:
-    """`params` is by node. The cap is the tool speed above which the guard clamps."""
-    return {"params": json.dumps(params), "arm": arm.name, "speed_cap_m_s": float(speed_cap_m_s)}
+    params: Mapping[str, Config], arm: Arm, limits: Limits
+) -> dict[str, str | float | list[float]]:
+    """`params` is by node. Above the caps, the guard clamps."""
+    return {
+        "params": json.dumps(params),
+        "arm": arm.name,
+        "speed_cap_m_s": limits.tool_speed_m_s,
+        "joint_caps_rad_s": list(limits.joint_speed_rad_s),
+        "joint_caps_rad_s2": list(limits.joint_accel_rad_s2),
+    }

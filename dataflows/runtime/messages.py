@@ -11,6 +11,7 @@ from dataflows.graph.settings import Settings
 from engine.core.live import Motion, Sample, Scene
 from engine.core.model import Config, Record
 from engine.core.observation import ClampSummary
+from engine.guard.limits import Limits
 
 REPORT_EVERY_S = 0.2
 
@@ -41,7 +42,7 @@ class Errand(Record):
     model: str  # a built-in arm, or a URDF file
     start_rad: tuple[float, ...]
     episode_s: float
-    speed_cap_m_s: float
+    limits: Limits
     slowdown: int  # above 1 in a check
     instruction: str | None  # a task's
     emulator: str | None  # its folder

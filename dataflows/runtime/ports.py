@@ -48,7 +48,7 @@ class Ports:
         self._node = Node()
         self._numbers: dict[str, Iterator[int]] = defaultdict(itertools.count)
 
-    def send(self, output: str, columns: Columns, **metadata: float | str) -> None:
+    def send(self, output: str, columns: Columns, **metadata: float | str | list[float]) -> None:
         numbered = {"seq": next(self._numbers[output]), **metadata}
         self._node.send_output(output, encode(columns), numbered)
 

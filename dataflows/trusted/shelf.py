@@ -44,11 +44,13 @@ _FURNITURE = (
     Box(name="tray right wall", low_m=(0.10, -0.63, 0.0), high_m=(0.30, -0.62, 0.05)),
 )
 
+_PITCH_M = 0.17
+_CROWDED_PITCH_M = 0.05  # just over the widest carton
 _SLOTS_M = np.array(
     [
         (x, y, level.high_m[2])
         for x, level in ((0.43, _LOWER), (0.60, _UPPER))
-        for y in (-0.17, 0, 0.17)
+        for y in (-_PITCH_M, 0, _PITCH_M)
     ]
 )
 _JITTER_M = np.array([0.015, 0.02, 0.0])
@@ -66,7 +68,6 @@ class Shelf:
     @cached_property
     def carton_sizes_m(self) -> Floats:
         sizes_m: Floats = _CARTON_SIZES_M * self.carton_scale
-        return sizes_m
         return sizes_m
 
     @cached_property
@@ -126,12 +127,16 @@ def draw_layout(seeds: Sequence[int], settings: SceneSettings, arm: Arm) -> Layo
     draws = np.array([np.random.default_rng(seed).random((len(_SLOTS_M), 7)) for seed in seeds])
     slots = draws[:, :, 0].argsort(axis=1)[:, :cartons]
     signed = 2 * draws[:, :cartons] - 1
-    position = (_SLOTS_M[slots] + _JITTER_M * signed[:, :, 1:4]) * shelf.scale
+    # As the slots close up, the cartons stray and turn less, so that they never touch.
+    slack = 1 - settings.crowding
+    tightest = _CROWDED_PITCH_M * shelf.carton_scale[1] / (_PITCH_M * shelf.scale[1])
+    centres = _SLOTS_M[slots] * (1, slack + settings.crowding * tightest, 1)
+    position = (centres + _JITTER_M * (1, slack, 1) * signed[:, :, 1:4]) * shelf.scale
     position[:, :, 2] += shelf.carton_sizes_m[:, 2] / 2
     return Layout(
         shelf=shelf,
         position_m=position,
-        yaw_rad=_YAW_RAD * signed[:, :, 4],
+        yaw_rad=slack * _YAW_RAD * signed[:, :, 4],
         mass_kg=np.interp(signed[:, :, 5], (-1, 1), settings.mass_kg or shelf.mass_kg),
         friction=np.interp(signed[:, :, 6], (-1, 1), settings.friction),
         target=(draws[:, -1, 1] * cartons).astype(np.int64),

@@ -38,7 +38,6 @@ class Simulator:
         settings = build.settings
         self._world, self._scene, self._link, self._switches = world, settings.scene, link, switches
         self._guard = Guard(world.arm.chain, settings.limits, CONTROL_DT_S)
-        self._speed_cap_m_s = settings.limits.tool_speed_m_s
         self._ports = Ports()
         self._numbers = itertools.count(1)
         self._stops = self._steps = 0
@@ -51,7 +50,7 @@ class Simulator:
 
     def run(self, work: Work) -> None:
         self._stops, self._tally = work.stops, ClampTally()
-        metadata = task_metadata(work.params, self._world.arm, self._speed_cap_m_s)
+        metadata = task_metadata(work.params, self._world.arm, self._guard.limits)
         remaining = len(work.seeds)
         for seeds in deal_rounds(work.seeds, self._world.batch, self._scene, self._world.arm):
             remaining -= len(seeds)

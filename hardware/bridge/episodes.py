@@ -100,7 +100,7 @@ class Episodes:
             model=fit.rig.arm.model,
             start_rad=fit.start_rad,
             episode_s=fit.episode_s,
-            speed_cap_m_s=fit.limits.tool_speed_m_s,
+            limits=fit.limits,
             slowdown=slowdown(fit.limits) if job.is_check else 1,
             instruction=fit.task.instruction if fit.task else None,
             emulator=str(self._emulator.folder) if self._emulator else None,

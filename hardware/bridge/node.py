@@ -111,7 +111,7 @@ class Episode:
             emulator.reset(seed, self._scene.model_copy(update={"episode_s": limit_s}))
             emulator.begin()
         self._began = True
-        metadata = task_metadata(self._work.params, self._arm, errand.speed_cap_m_s)
+        metadata = task_metadata(self._work.params, self._arm, errand.limits)
         if errand.instruction is not None:
             task = {"instruction": np.array([errand.instruction])}
             self._ports.send("task", task, round=self._number, **metadata)

@@ -63,7 +63,7 @@ def validate(model: type[M], data: dict[str, Any]) -> tuple[M | None, Problems]:
 
 def refusal(path: Path, problems: Problems) -> BadInputError:
     """One line for each problem: the file, the key, what is wrong and the fix."""
-    lines = (f"{path}: {_dotted(place)}: {text}" for place, text in problems.items())
+    lines = (f"{path}: {dotted(place)}: {text}" for place, text in problems.items())
     return BadInputError("\n".join(lines))
 
 
@@ -74,7 +74,7 @@ def suggest(word: str, known: Iterable[str]) -> str:
     return f"use one of {', '.join(names)}" if names else "remove it"
 
 
-def _dotted(place: Place) -> str:
+def dotted(place: Place) -> str:
     parts = (f"[{part}]" if isinstance(part, int) else f".{part}" for part in place)
     return "".join(parts).removeprefix(".")
 

@@ -10,15 +10,19 @@ from typing import Self
 
 from pydantic import ValidationError
 
-from dataflows.graph.catalogue import CATALOGUE, GENESIS, MUJOCO, RIG
+from dataflows.graph.catalogue import GENESIS, MUJOCO, RIG
 from dataflows.graph.file import Graph, Node, is_foreign, load_graph
+from dataflows.graph.manifest import Manifest
+from dataflows.graph.registry import Registry
 from dataflows.graph.settings import CONTROL_DT_S, Settings
-from engine.core.contract import Param, Profile
-from engine.core.model import Config, Record
+from dataflows.graph.slots import with_filter, with_node
+from engine.core.contract import NO_NODE, Param, Profile
+from engine.core.model import Config
 from engine.core.observation import MetricKind
 from engine.core.problems import Place, refusal, suggest
 from engine.core.profile import check_metrics, check_table
 from engine.guard.guard import Guard
+from engine.runners.sources import hash_files
 
 METRICS = {
     "success_rate": MetricKind.RATE,
@@ -39,6 +43,7 @@ class Bench:
     graph: Graph
     graph_path: Path
     settings: Settings
+    registry: Registry
     is_on_rig: bool = False
 
     @classmethod
@@ -56,8 +61,10 @@ class Bench:
         if graph.simulator.path == RIG:
             fix = f"add a [task] table, or give that node the path {MUJOCO}"
             raise refusal(profile_path, {("runner",): f"{graph_path.name} names {RIG}; {fix}"})
-        bench = cls(profile, graph, graph_path, settings)
-        problems = [*_param_problems(profile, graph), *_guard_problems(settings)]
+        bench = cls(
+            profile, graph, graph_path, settings, Registry.of_profile(profile, profile_path)
+        )
+        problems = [*_param_problems(bench), *_guard_problems(settings)]
         if bench.physics == GENESIS and (arm := settings.arm.name) != "panda":
             fix = f'set node = "{MUJOCO}" beside it'
             problems.append((("simulator", "arm"), f"{GENESIS} cannot simulate the {arm}; {fix}"))
@@ -72,9 +79,11 @@ class Bench:
             lacks = f"{graph_path.name} has no {RIG} node, which a [task] needs"
             fix = "add one with the input command, and the outputs task and state"
             raise refusal(profile_path, {("runner", "dataflow"): f"{lacks}; {fix}"})
-        if problems := dict(_param_problems(profile, graph)):
+        registry = Registry.of_profile(profile, profile_path)
+        bench = cls(profile, graph, graph_path, Settings(), registry).on_rig()
+        if problems := dict(_param_problems(bench)):
             raise refusal(profile_path, problems)
-        return cls(profile, graph, graph_path, Settings()).on_rig()
+        return bench
 
     def on_rig(self) -> Self:
         """With one lane, and a rig in the simulator's place."""
@@ -88,7 +97,36 @@ class Bench:
         return RIG if self.is_on_rig else self.settings.simulator.node or self.graph.simulator.path
 
     def path_of(self, node: Node) -> str:
-        return self.physics if node is self.graph.simulator else node.path
+        return self.physics if node.id == self.graph.simulator.id else node.path
+
+    def manifest_of(self, node: Node) -> Manifest | None:
+        """Of what runs as that node, which for the simulator is `physics`. None if untyped."""
+        return self.registry.manifest_for(self.path_of(node), self.graph_path.parent)
+
+    def graph_for(self, config: Config) -> Graph:
+        """With the node that the configuration chooses in each slot. It is not validated."""
+        graph, typed = self.graph, self._as_written
+        slots = [(name, param.slot) for name, param in self.profile.params.items() if param.slot]
+        # Filters go in first, while their topics have the names that the profile knows.
+        for name, slot in sorted(slots, key=lambda pair: "/" not in pair[1]):
+            if (choice := str(config[name])) == NO_NODE:
+                continue
+            if "/" in slot:
+                graph = with_filter(graph, slot, name, self.registry[choice], typed)
+            else:
+                graph = with_node(graph, slot, self.registry[choice], typed)
+        return graph
+
+    def candidates(self, node_id: str) -> list[Manifest | None]:
+        """Whatever may run under that id. None stands for an untyped node."""
+        found = [self._as_written(node) for node in self.graph.nodes if node.id == node_id]
+        for name, param in self.profile.params.items():
+            if param.slot and node_id == (name if "/" in param.slot else param.slot):
+                found += [self.registry[str(c)] for c in param.options if c != NO_NODE]
+        return found
+
+    def _as_written(self, node: Node) -> Manifest | None:
+        return self.registry.manifest_for(node.path, self.graph_path.parent)
 
     def describe(self) -> str:
         nodes = ", ".join(f"{node.id} ({self.path_of(node)})" for node in self.graph.nodes)
@@ -97,12 +135,19 @@ class Bench:
     def node_params(self, config: Config) -> dict[str, Config]:
         """The configuration by node, under the names that the nodes know."""
         shares: dict[str, Config] = {}
-        for name, param in self.profile.params.items():
-            shares.setdefault(str(param.node), {})[param.param or name] = config[name]
+        for node in self.graph_for(config).nodes:
+            manifest = self.manifest_of(node)
+            share = {name: p.default for name, p in manifest.params.items()} if manifest else {}
+            for name, param in self.profile.params.items():
+                key = param.param or name
+                if param.node == node.id and not param.slot and (not manifest or key in share):
+                    share[key] = config[name]
+            if share:
+                shares[node.id] = share
         return shares
 
     def hash_sources(self) -> dict[str, str]:
-        """The graph, and each of the user's files that it names."""
+        """The graph, and the user's files behind each node that it names or a slot may take."""
         folder = self.graph_path.parent
         named = [word for n in self.graph.nodes for word in (n.path, *shlex.split(n.args))]
         hashes = {}
@@ -110,7 +155,9 @@ class Bench:
             if os.path.isfile(folder / name):  # noqa: PTH113  an argument may be too long for a path
                 with (folder / name).open("rb") as file:
                     hashes[name] = hashlib.file_digest(file, "sha256").hexdigest()
-        return hashes
+        ids = {node.id for node in self.graph.nodes} | self.profile.params.keys()
+        own = [m for each in ids for m in self.candidates(each) if m and not m.is_built_in]
+        return hashes | hash_files({file for manifest in own for file in manifest.files()}, folder)
 
 
 def find_graph(profile: Profile, profile_path: Path) -> Path:
@@ -136,36 +183,35 @@ def _guard_problems(settings: Settings) -> Iterator[tuple[Place, str]]:
         yield ("guard",), f"at home, {error}"
 
 
-def _param_problems(profile: Profile, graph: Graph) -> Iterator[tuple[Place, str]]:
-    nodes = {node.id: node for node in graph.nodes}
+def _param_problems(bench: Bench) -> Iterator[tuple[Place, str]]:
+    nodes = {node.id: node for node in bench.graph.nodes}
+    task = f"{bench.graph.simulator.id}/task"
     receivers: dict[tuple[str, str], str] = {}
-    for name, param in profile.params.items():
-        if param.node not in nodes:
+    for name, param in bench.profile.params.items():
+        if param.slot:
+            continue
+        if param.node is None or not (candidates := bench.candidates(param.node)):
             wrong = "is missing" if param.node is None else f'the graph has no node "{param.node}"'
             yield ("params", name, "node"), f"{wrong}; {suggest(param.node or '', nodes)}"
             continue
-        node, key = nodes[param.node], param.param or name
-        if (first := receivers.setdefault((node.id, key), name)) != name:
-            yield ("params", name), f"params.{first} already sets {key} on {node.id}; keep one"
-        elif node.path in CATALOGUE:
-            if problem := _misfit(CATALOGUE[node.path].params, key, param):
-                yield ("params", name), f'node "{node.id}" {problem}'
-        elif not set(node.sources.values()) & {f"{graph.simulator.id}/task"}:
-            deaf = f"parameters arrive with {graph.simulator.id}/task; add it to the node's inputs"
+        key, typed = param.param or name, [manifest for manifest in candidates if manifest]
+        if (first := receivers.setdefault((param.node, key), name)) != name:
+            yield ("params", name), f"params.{first} already sets {key} on {param.node}; keep one"
+        elif len(typed) == len(candidates) and (problem := _misfit(typed, key, param)):
+            yield ("params", name), f'node "{param.node}" {problem}'
+        elif param.node in nodes and task not in nodes[param.node].sources.values():
+            deaf = f"parameters arrive with {task}; add it to the node's inputs"
             yield ("params", name, "node"), deaf
 
 
-def _misfit(model: type[Record], key: str, param: Param) -> str | None:
-    if not model.model_fields:
+def _misfit(candidates: list[Manifest], key: str, param: Param) -> str | None:
+    known = dict.fromkeys(name for manifest in candidates for name in manifest.params)
+    if not known:
         return "takes no parameters; name another node"
-    if key not in model.model_fields:
-        return f'has no parameter "{key}"; {suggest(key, model.model_fields)} (set `param`)'
-    for value in param.range or param.options:
-        try:
-            model.model_validate({key: value}, strict=True)
-        except ValidationError:
-            low, high = (
-                model.model_json_schema()["properties"][key][end] for end in ("minimum", "maximum")
-            )
-            return f"cannot take {value!r}; narrow {key} to numbers from {low} to {high}"
+    if key not in known:
+        return f'has no parameter "{key}"; {suggest(key, known)} (set `param`)'
+    for declared in (manifest.params[key] for manifest in candidates if key in manifest.params):
+        for value in param.range or param.options:
+            if not declared.allows(value):
+                return f"cannot take {value!r}; narrow {key} to {declared.domain}"
     return None

@@ -1,4 +1,8 @@
-"""The built-in nodes that a graph can name, with their ports and parameters."""
+"""The built-in nodes that a graph can name, with their ports and parameters.
+
+Only the environments' paths stay. Ports and parameters are in dataflows/manifests: in a node use
+`task.Params(**task.params)`, and elsewhere `registry.built_in(NAME).with_defaults({...})`.
+"""
 
 from dataclasses import dataclass
 

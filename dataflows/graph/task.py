@@ -2,10 +2,15 @@
 
 import json
 from collections.abc import Mapping
+from types import SimpleNamespace
 
 from dataflows.robots.arm import Arm
 from engine.core.model import Config
 from engine.guard.limits import Limits
+
+
+class Params(SimpleNamespace):
+    """A node's parameters: `Params(**task.params)`. A task gives all that its manifest declares."""
 
 
 def task_metadata(

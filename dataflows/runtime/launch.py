@@ -12,7 +12,6 @@ from pathlib import Path
 import yaml
 
 from dataflows.graph.bench import Bench
-from dataflows.graph.catalogue import CATALOGUE
 from dataflows.graph.file import RECORDER, Node, env_text
 from dataflows.runtime.private import (
     COORDINATOR,
@@ -48,21 +47,24 @@ def _write_lane(lane: Path, bench: Bench) -> None:
     for node in bench.graph.nodes:
         described.append(_describe(node.id, node.inputs, node.outputs))
         identity = {"BENCHSIDE_NODE": node.id}
-        if built_in := CATALOGUE.get(bench.path_of(node)):
-            command = (*PYTHON, "-m", built_in.module)
-            _write_script(lane / node.id, command, identity | LEAN_NODE)
+        manifest = bench.manifest_of(node)
+        if manifest and manifest.is_built_in:
+            _write_script(lane / node.id, manifest.command(), identity | LEAN_NODE)
         else:
-            home = bench.graph_path.parent
+            home = manifest.folder if manifest else bench.graph_path.parent
+            command = manifest.command() if manifest else _command(node, home)
+            command += shlex.split(node.args)
+            env = (manifest.run.env if manifest else {}) | node.env
             inherited = {"PYTHONPATH": os.environ.get("PYTHONPATH", ""), "PYTHONUNBUFFERED": "1"}
-            own = {name: env_text(value) for name, value in node.env.items()}
-            _write_script(lane / node.id, _command(node, home), inherited | own | identity, home)
+            own = {name: env_text(value) for name, value in env.items()}
+            _write_script(lane / node.id, command, inherited | own | identity, home)
     (lane / "graph.yml").write_text(yaml.safe_dump({"nodes": described}))
 
 
 def _command(node: Node, home: Path) -> list[str]:
     """As in dora, a script runs in the `python3` on the user's path."""
     program = str(node.program(home) or node.path)
-    return [*(["python3"] if program.endswith(".py") else []), program, *shlex.split(node.args)]
+    return [*(["python3"] if program.endswith(".py") else []), program]
 
 
 def _describe(name: str, inputs: Mapping[str, str], outputs: Sequence[str]) -> dict[str, object]:

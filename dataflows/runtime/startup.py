@@ -6,7 +6,7 @@ from collections.abc import Callable
 import psutil
 
 from dataflows.graph.bench import Bench
-from dataflows.graph.catalogue import CATALOGUE, GENESIS, MUJOCO, RIG
+from dataflows.graph.catalogue import GENESIS, MUJOCO, RIG
 from dataflows.graph.file import RECORDER
 from dataflows.runtime.caption import captioned
 from dataflows.runtime.instance import Instance, ticks
@@ -75,7 +75,8 @@ def _fix(cause: str) -> str:
 
 
 def _stall(bench: Bench, step: Starting, quiet_s: float) -> str:
-    own = [node.id for node in bench.graph.nodes if node.path not in CATALOGUE]
+    typed = {node.id: bench.manifest_of(node) for node in bench.graph.nodes}
+    own = [name for name, manifest in typed.items() if not (manifest and manifest.is_built_in)]
     advice = f"check that these nodes call dora.Node(): {', '.join(own)}"
     fix = advice if own and step.fraction == 1 else "check the machine's load and memory"
     return f"the dataflow did not start: it spent {quiet_s:.0f} s {step.step}; {fix}"

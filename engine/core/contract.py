@@ -15,6 +15,9 @@ from engine.core.rig import Venue
 SUCCESS_RATE, CLAMPED_RATE = "success_rate", "clamped_rate"
 """What every rig's runner reports, and all that a task's does."""
 
+NO_NODE = "none"
+"""The value of a slot on a topic while no node is inserted there."""
+
 _CRITERION = re.compile(
     r"\s*([^\s<>=]+)\s*(<=|>=|<|>)\s*([-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?)\s*", re.ASCII
 )
@@ -42,6 +45,9 @@ class Param(Record):
     param: str | None = None  # its name at that node: as a parameter,
     env: str | None = None  # as an environment variable,
     arg: str | None = None  # or as an option
+    # Its values name nodes. They replace the node of this id or, given a topic, are inserted on it
+    # with the parameter's name as their id.
+    slot: str | None = Field(default=None, min_length=1)
 
     @property
     def options(self) -> tuple[Value, ...]:
@@ -227,6 +233,24 @@ class Gates(Record):
     before: tuple[GatePoint, ...] = ()
 
 
+class Perception(StrEnum):
+    """What the nodes may know of the scene, from least to most."""
+
+    RGB_DEPTH = "rgb-depth"
+    SEGMENTATION_DEPTH = "segmentation-depth"
+    TRUE_POSES = "true-poses"
+
+    def admits(self, level: "Perception | None") -> bool:
+        return level is None or list(Perception).index(level) <= list(Perception).index(self)
+
+
+class Nodes(Record):
+    folders: tuple[str, ...] | None = None  # by default `nodes`, beside the profile
+    perception: Perception = Perception.TRUE_POSES
+    slots: tuple[str, ...] = ()  # ids of nodes that may be swapped, and topics that may be filtered
+    among: dict[str, tuple[str, ...]] = {}  # by slot; by default, every node that fits
+
+
 class RunnerKind(StrEnum):
     BENCH = "bench"  # a graph around our simulator, which stays warm
     COMMAND = "command"
@@ -272,6 +296,7 @@ class Profile(Record):
     verify: Verify | None = None
     gates: Gates = Gates()
     task: Task | None = None
+    nodes: Nodes = Nodes()
     # The runner owns the meaning of these tables, and checks them.
     scene: dict[str, Any] = {}
     guard: dict[str, Any] = {}

@@ -16,7 +16,7 @@ _NAMES = {
     _TASK: "a task on a rig",
 }
 _ONLY: dict[str, dict[str, tuple[RunnerKind, ...]]] = {
-    "": dict.fromkeys(("scene", "guard", "simulator"), (_BENCH,)),
+    "": {**dict.fromkeys(("scene", "guard", "simulator"), (_BENCH,)), "nodes": (_BENCH, _TASK)},
     "runner": {
         **dict.fromkeys(("args", "cwd"), (_COMMAND,)),
         **dict.fromkeys(
@@ -37,6 +37,7 @@ _ONLY: dict[str, dict[str, tuple[RunnerKind, ...]]] = {
         **dict.fromkeys(("flag", "false_flag"), (_COMMAND,)),
         **dict.fromkeys(("node", "param"), (_BENCH, _GRAPH, _TASK)),
         **dict.fromkeys(("env", "arg"), (_GRAPH,)),
+        "slot": (_BENCH, _TASK),
     },
 }
 

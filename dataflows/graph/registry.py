@@ -1,0 +1,129 @@
+"""The nodes that a graph can name: the built-in ones, and those in the user's folders."""
+
+import os
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, field
+from functools import cache
+from pathlib import Path
+from typing import Self
+
+from platformdirs import user_config_path
+
+from dataflows.graph.manifest import BUILT_IN_FOLDER, PREFIX, SUFFIX, Manifest
+from dataflows.graph.manifest_file import Written, check_manifest, manifest_refusal, resolve
+from dataflows.graph.schemas import Schema
+from engine.core.contract import Profile
+from engine.core.errors import BadInputError
+from engine.core.problems import refusal, suggest
+from engine.core.profile import read_toml
+
+LOCAL_FOLDER = "nodes"
+
+
+@dataclass(frozen=True)
+class Registry:
+    """A name may be given with or without its `benchside:`."""
+
+    manifests: Mapping[str, Manifest]
+    broken: Mapping[str, str] = field(default_factory=dict)  # why each of these cannot be used
+    schemas: Mapping[str, list[Schema]] = field(default_factory=dict)  # that users declare
+
+    @classmethod
+    def load(cls, folders: Iterable[Path] = ()) -> Self:
+        """The built-in nodes, and those of any of these folders that exist."""
+        files = [file for folder in folders for file in sorted(folder.glob(f"*{SUFFIX}"))]
+        claims: dict[str, list[Path]] = defaultdict(list)
+        read: dict[Path, Written] = {}
+        broken = {}
+        for file in {file.resolve(): file.absolute() for file in files}.values():
+            name = file.name.removesuffix(SUFFIX)
+            try:
+                data = read_toml(file, "manifest")
+                name = given if isinstance(given := data.get("name"), str) else name
+                read[file] = check_manifest(data, file)
+            except BadInputError as error:
+                broken[name] = str(error)
+            claims[name].append(file)
+
+        schemas = defaultdict(list)
+        for written in read.values():
+            for name, schema in written.schemas.items():
+                schemas[name].append(schema)
+        manifests = {name: built_in(name) for name in _built_in_names()}
+        for file, written in read.items():
+            name = written.name
+            rivals = [str(other) for other in claims[name] if other != file]
+            try:
+                if rivals := rivals + ["a built-in node"] * (name in _built_in_names()):
+                    clash = f'"{name}" is also the name of {rivals[0]}; rename this one'
+                    raise manifest_refusal(file, {("name",): clash})
+                manifests[name] = resolve(written, file, schemas)
+            except BadInputError as error:
+                broken[name] = str(error)
+        return cls({n: m for n, m in manifests.items() if n not in broken}, broken, dict(schemas))
+
+    @classmethod
+    def of_profile(cls, profile: Profile, profile_path: Path) -> Self:
+        """Raises `BadInputError` if a folder that it lists is not there."""
+        home, listed = profile_path.absolute().parent, profile.nodes.folders
+        folders = [home / os.path.expanduser(name) for name in listed or ()]  # noqa: PTH111  it never raises
+        if missing := {
+            ("nodes", "folders", index): f"there is no folder {folder}; create it, or remove this"
+            for index, folder in enumerate(folders)
+            if not folder.is_dir()
+        }:
+            raise refusal(profile_path, {**missing})
+        return cls.load([*([home / LOCAL_FOLDER] if listed is None else folders), user_folder()])
+
+    def __iter__(self) -> Iterator[Manifest]:
+        return iter(self.manifests.values())
+
+    def __contains__(self, name: str) -> bool:
+        return name.removeprefix(PREFIX) in self.manifests
+
+    def __getitem__(self, name: str) -> Manifest:
+        """Raises `BadInputError` if it is unknown or broken."""
+        name = name.removeprefix(PREFIX)
+        if name not in self.manifests:
+            unknown = f'there is no node "{name}"; {suggest(name, self.manifests)}'
+            raise BadInputError(self.broken.get(name, unknown))
+        return self.manifests[name]
+
+    def providing(self, what: str, robot: str | None = None) -> list[Manifest]:
+        return [m for m in self if m.provides == what and (robot is None or m.fits(robot))]
+
+    def manifest_for(self, path: str, folder: Path) -> Manifest | None:
+        """Of a node's `path`, in a graph in `folder`. None if it is untyped.
+
+        Raises `BadInputError` if it is an unknown name, or its manifest is broken.
+        """
+        if path.startswith(PREFIX):
+            return self[path]
+        script = Path(os.path.normpath(folder.absolute() / path))
+        file = script.parent / f"{script.stem}{SUFFIX}"
+        if not os.path.isfile(file):  # noqa: PTH113  it may be too long for a path
+            return next((manifest for manifest in self if manifest.script == script), None)
+        manifest = resolve(check_manifest(read_toml(file, "manifest"), file), file, self.schemas)
+        if manifest.name in _built_in_names():
+            clash = f'"{manifest.name}" is also the name of a built-in node; rename this one'
+            raise manifest_refusal(file, {("name",): clash})
+        if manifest.script != script:
+            fix = f'write script = "{script.name}", or rename this file'
+            raise manifest_refusal(file, {("run",): f"does not run the script beside it; {fix}"})
+        return manifest
+
+
+def user_folder() -> Path:
+    return user_config_path("benchside") / LOCAL_FOLDER
+
+
+@cache
+def built_in(name: str) -> Manifest:
+    file = BUILT_IN_FOLDER / f"{name.removeprefix(PREFIX)}{SUFFIX}"
+    return resolve(check_manifest(read_toml(file, "manifest"), file), file, {})
+
+
+@cache
+def _built_in_names() -> list[str]:
+    return sorted(file.name.removesuffix(SUFFIX) for file in BUILT_IN_FOLDER.glob(f"*{SUFFIX}"))

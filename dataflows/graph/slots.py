@@ -1,0 +1,71 @@
+"""The graph that a choice of nodes means."""
+
+from collections.abc import Callable, Mapping
+
+from dataflows.graph.file import Graph, Node
+from dataflows.graph.manifest import Manifest
+
+Typer = Callable[[Node], Manifest | None]
+
+
+def with_node(graph: Graph, node_id: str, manifest: Manifest, typed: Typer) -> Graph:
+    """With that node in place of the one of this id. Ports are matched by schema."""
+    old = next(node for node in graph.nodes if node.id == node_id)
+    if (was := typed(old)) and was.file == manifest.file:
+        return graph
+    heard = {_schema(was, "inputs", name): topic for name, topic in old.sources.items()}
+    given = {port.schema: name for name, port in manifest.outputs.items()}
+    moved = {
+        f"{node_id}/{name}": f"{node_id}/{given[schema]}"
+        for name in old.outputs
+        if name not in manifest.outputs and (schema := _schema(was, "outputs", name)) in given
+    }
+    new = _wired(node_id, manifest, _published(graph, typed, but=node_id) | heard)
+    nodes = tuple(new if node is old else _rewired(node, moved) for node in graph.nodes)
+    return graph.model_copy(update={"nodes": nodes})
+
+
+def with_filter(graph: Graph, topic: str, node_id: str, manifest: Manifest, typed: Typer) -> Graph:
+    """With that node between the topic and all that read it."""
+    schema = str(manifest.filters)
+    new = _wired(node_id, manifest, _published(graph, typed) | {schema: topic})
+    output = next((name for name, p in manifest.outputs.items() if p.schema == schema), "")
+    nodes = []
+    for node in graph.nodes:
+        nodes.append(_rewired(node, {topic: f"{node_id}/{output}"}))
+        if node.id == topic.partition("/")[0]:
+            nodes.append(new)
+    return graph.model_copy(update={"nodes": tuple(nodes)})
+
+
+def _schema(manifest: Manifest | None, side: str, name: str) -> str:
+    """An untyped port is taken to be named for its schema."""
+    port = getattr(manifest, side).get(name) if manifest else None
+    return port.schema if port else name
+
+
+def _published(graph: Graph, typed: Typer, but: str = "") -> dict[str, str]:
+    """A topic for each schema: where filters give it too, the one at the end of their chain."""
+    found: dict[str, str] = {}
+    filtered = set()
+    others = [(node, typed(node)) for node in graph.nodes if node.id != but]
+    for node, manifest in others:
+        if manifest and manifest.filters:
+            ports = node.sources.items()
+            filtered |= {t for n, t in ports if _schema(manifest, "inputs", n) == manifest.filters}
+    for node, manifest in others:
+        for name, topic in zip(node.outputs, node.topics, strict=True):
+            if topic not in filtered:
+                found.setdefault(_schema(manifest, "outputs", name), topic)
+    return found
+
+
+def _wired(node_id: str, manifest: Manifest, topics: Mapping[str, str]) -> Node:
+    """An input that nothing gives is left out, for the validator to report."""
+    inputs = {n: topics[p.schema] for n, p in manifest.inputs.items() if p.schema in topics}
+    return Node(id=node_id, path=manifest.path, inputs=inputs, outputs=tuple(manifest.outputs))
+
+
+def _rewired(node: Node, moved: Mapping[str, str]) -> Node:
+    inputs = {name: moved.get(topic, topic) for name, topic in node.inputs.items()}
+    return node if inputs == node.inputs else node.model_copy(update={"inputs": inputs})

@@ -14,8 +14,8 @@ from dataflows.graph.catalogue import GENESIS, MUJOCO, RIG
 from dataflows.graph.file import Graph, Node, is_foreign, load_graph
 from dataflows.graph.manifest import Manifest
 from dataflows.graph.registry import Registry
-from dataflows.graph.settings import CONTROL_DT_S, Settings
-from dataflows.graph.slots import with_filter, with_node
+from dataflows.graph.settings import CONTROL_DT_S, SMALLEST_BATCH, Settings
+from dataflows.graph.slots import with_filter, with_node, without_filter
 from engine.core.contract import NO_NODE, Param, Profile
 from engine.core.model import Config
 from engine.core.observation import MetricKind
@@ -107,6 +107,8 @@ class Bench:
         """With the node that the configuration chooses in each slot. It is not validated."""
         graph, typed = self.graph, self._as_written
         slots = [(name, param.slot) for name, param in self.profile.params.items() if param.slot]
+        for name in (name for name, slot in slots if "/" in slot):
+            graph = without_filter(graph, name, typed)
         # Filters go in first, while their topics have the names that the profile knows.
         for name, slot in sorted(slots, key=lambda pair: "/" not in pair[1]):
             if (choice := str(config[name])) == NO_NODE:
@@ -116,6 +118,18 @@ class Bench:
             else:
                 graph = with_node(graph, slot, self.registry[choice], typed)
         return graph
+
+    def is_single(self, graph: Graph) -> bool:
+        """Whether it must be given one episode at a time."""
+        return any(m and not m.batched for m in map(self.manifest_of, graph.nodes))
+
+    @property
+    def to_build(self) -> Settings:
+        """Genesis steps all its rows, used or not, so a graph that uses one gets the fewest."""
+        if self.physics != GENESIS or not self.is_single(self.graph):
+            return self.settings
+        simulator = self.settings.simulator.model_copy(update={"batch": SMALLEST_BATCH})
+        return self.settings.model_copy(update={"simulator": simulator})
 
     def candidates(self, node_id: str) -> list[Manifest | None]:
         """Whatever may run under that id. None stands for an untyped node."""

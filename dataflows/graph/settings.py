@@ -12,6 +12,7 @@ from engine.core.problems import suggest
 from engine.guard.limits import Box, Limits
 
 CONTROL_DT_S = 0.02
+SMALLEST_BATCH = 2  # Genesis gives the same results for every batch size but one
 
 
 def _ordered(span: tuple[float, float]) -> tuple[float, float]:
@@ -70,8 +71,7 @@ class SimulatorSettings(Record):
     processes: int = Field(
         default_factory=lambda: min(2, len(os.sched_getaffinity(0))), ge=1, le=64
     )
-    # Genesis gives the same results for every batch size but one.
-    batch: int = Field(default=64, ge=2, le=1024)
+    batch: int = Field(default=64, ge=SMALLEST_BATCH, le=1024)
     silence_s: float = Field(default=10.0, ge=0.5, le=3600)
 
 

@@ -38,6 +38,18 @@ def with_filter(graph: Graph, topic: str, node_id: str, manifest: Manifest, type
     return graph.model_copy(update={"nodes": tuple(nodes)})
 
 
+def without_filter(graph: Graph, node_id: str, typed: Typer) -> Graph:
+    """With the readers of that filter, if it is there, back on the topic that it reads."""
+    old = next((node for node in graph.nodes if node.id == node_id), None)
+    if old is None or not (manifest := typed(old)) or not manifest.filters:
+        return graph
+    heard = {_schema(manifest, "inputs", name): topic for name, topic in old.sources.items()}
+    given = {f"{node_id}/{name}": port.schema for name, port in manifest.outputs.items()}
+    moved = {topic: heard[schema] for topic, schema in given.items() if schema in heard}
+    nodes = tuple(_rewired(node, moved) for node in graph.nodes if node is not old)
+    return graph.model_copy(update={"nodes": nodes})
+
+
 def _schema(manifest: Manifest | None, side: str, name: str) -> str:
     """An untyped port is taken to be named for its schema."""
     port = getattr(manifest, side).get(name) if manifest else None

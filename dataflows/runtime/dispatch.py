@@ -102,10 +102,13 @@ class Dispatch:
     ) -> Fault | None:
         instance, profile, job = self._instance, self._bench.profile, self._job
         params = self._bench.node_params(job.config)
+        is_single = self._bench.is_single(self._bench.graph_for(job.config))
         for lane, share in self.shares.items():
             traces = job.folder and str(job.folder.absolute() / lane.folder.name)
             instance.send(lane, RECORDER, Open(folder=traces))
-            work = Work(seeds=share.seeds, params=params, stops=stops, errand=errand)
+            work = Work(
+                seeds=share.seeds, params=params, stops=stops, errand=errand, is_single=is_single
+            )
             instance.send(lane, self._bench.graph.simulator.id, work)
 
         limit_s = profile.runner.timeout_s * max(1, len(job.seeds) / profile.episodes)

@@ -54,6 +54,7 @@ class Work(Record):
     params: dict[str, Config]
     stops: int  # the work ends as soon as the switches count any other number
     errand: Errand | None = None
+    is_single: bool = False  # one episode at a time, for a node that takes no batches
 
 
 class Verdict(Record):

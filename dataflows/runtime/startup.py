@@ -46,7 +46,7 @@ def await_ready(
         for lane, node, message in instance.messages(0.1):
             if message is None and node != RECORDER:
                 is_first = lane is instance.lanes[0]
-                build = Build(settings=bench.settings, physics=bench.physics, shows_scene=is_first)
+                build = Build(settings=bench.to_build, physics=bench.physics, shows_scene=is_first)
                 instance.send(lane, node, build)
             elif isinstance(message, Glimpse):
                 lane.scene = captioned(message, (), ())

@@ -13,6 +13,7 @@ from dataflows.graph.settings import CONTROL_DT_S, SceneSettings
 from dataflows.robots.arm import FINGERS, Arm
 from dataflows.trusted.kernels import cache_field_kernels, loading_kernels
 from dataflows.trusted.shelf import CARTON_NAMES, Layout, draw_layout, shelf_for
+from dataflows.trusted.single import FirstRow
 from dataflows.trusted.world import Snapshot
 from engine.guard.kinematics import Floats
 
@@ -70,6 +71,10 @@ class GenesisWorld:
         for early_s in (CONTROL_DT_S, PHYSICS_DT_S):
             self._goal[:, : self._joints] = joints_rad - early_s * velocity_rad_s
             self._solver.substep(0)  # `scene.step` adds sensors, viewers and timers to this
+
+    def single(self) -> FirstRow:
+        """A scene built with one row would give other results than any batch does."""
+        return FirstRow(self)
 
     def snapshot(self) -> Snapshot:
         if self._errors.any():

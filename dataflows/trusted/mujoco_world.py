@@ -1,5 +1,6 @@
 """The shelf scene's physics in MuJoCo: N cells, stepped in turn."""
 
+from copy import copy
 from dataclasses import fields
 
 import numpy as np
@@ -26,6 +27,11 @@ class MujocoWorld:
         """The velocity goes unused, since a driver sends its arm positions alone."""
         for cell, joints, gripper in zip(self._cells, joints_rad, gripper_m, strict=True):
             cell.advance(CONTROL_DT_S, joints, gripper)
+
+    def single(self) -> "MujocoWorld":
+        first = copy(self)
+        first.batch, first._cells = 1, self._cells[:1]
+        return first
 
     def snapshot(self) -> Snapshot:
         rows = [cell.snapshot() for cell in self._cells]

@@ -38,6 +38,7 @@ class Simulator:
         settings = build.settings
         self._world, self._scene, self._link, self._switches = world, settings.scene, link, switches
         self._guard = Guard(world.arm.chain, settings.limits, CONTROL_DT_S)
+        self._whole = world
         self._ports = Ports()
         self._numbers = itertools.count(1)
         self._stops = self._steps = 0
@@ -50,6 +51,7 @@ class Simulator:
 
     def run(self, work: Work) -> None:
         self._stops, self._tally = work.stops, ClampTally()
+        self._world = self._whole.single() if work.is_single else self._whole
         metadata = task_metadata(work.params, self._world.arm, self._guard.limits)
         remaining = len(work.seeds)
         for seeds in deal_rounds(work.seeds, self._world.batch, self._scene, self._world.arm):

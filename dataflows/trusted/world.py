@@ -37,3 +37,6 @@ class World(Protocol):
         """Advance one control period toward these setpoints."""
 
     def snapshot(self) -> Snapshot: ...
+
+    def single(self) -> "World":
+        """The same physics, with a batch of one. Use one or the other from each reset on."""

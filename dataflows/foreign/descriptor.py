@@ -8,8 +8,7 @@ from typing import Any
 
 import yaml
 
-from dataflows.foreign.output import last_cause
-from dataflows.runtime.private import DORA, private_environment
+from dataflows.runtime.private import DORA, last_cause, private_environment
 from engine.core.errors import BadInputError
 from engine.core.problems import suggest
 from engine.core.profile import read_text

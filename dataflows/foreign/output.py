@@ -1,8 +1,9 @@
 """Finds a node's own words inside dora's log records and error reports."""
 
 import json
-import re
 from contextlib import suppress
+
+from dataflows.runtime.private import last_cause
 
 
 def logged(line: str) -> str | None:
@@ -15,12 +16,6 @@ def logged(line: str) -> str | None:
                 case {"level": _, "node_id": _, "message": str(text)}:
                     return text
     return None
-
-
-def last_cause(report: str) -> str:
-    """The root of one of dora's error reports, which end with source lines and a backtrace."""
-    report = re.split(r"\n\s*(?:Location|Stack backtrace):", report)[0]
-    return re.split(r"Caused by:|\[ERROR\]|\n +\d+: ", report)[-1].strip()
 
 
 def own_words(stderr: str) -> str:

@@ -9,7 +9,6 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from dataflows.foreign.output import last_cause
 from dataflows.foreign.plan import Crash
 from dataflows.foreign.settings import Setting
 from dataflows.foreign.wiring import WRAPPER
@@ -18,6 +17,7 @@ from dataflows.runtime.private import (
     COORDINATOR,
     DORA,
     coordinator_environment,
+    last_cause,
     listening_port,
     prepare_daemon,
     private_environment,

@@ -34,6 +34,10 @@ class Meter:
             return None
         return max(0.0, self._received_ns / 1e6 - self._sent.timestamp() * 1e3)
 
+    def change_sender(self) -> None:
+        """The next number begins another count, and so shows no drops."""
+        self._next_number = None
+
     def add(self, value: Any, metadata: Mapping[str, Any], now_ns: int | None) -> None:
         """`now_ns` is the time of day at which it arrived, or None if that is not known."""
         if not self.messages:

@@ -1,5 +1,6 @@
 """How to run a dora that stays on this machine, meets no other, and writes only in one folder."""
 
+import re
 import sys
 from collections.abc import Mapping
 from contextlib import suppress
@@ -54,6 +55,12 @@ def prepare_daemon(folder: Path) -> tuple[str, ...]:
         *("daemon", "--zenoh-no-multicast", "--zenoh-listen=127.0.0.1", "--local-listen-port=0"),
         f"--zenoh-config-overlay={overlay}",
     )
+
+
+def last_cause(report: str) -> str:
+    """The root of one of dora's error reports, which end with source lines and a backtrace."""
+    report = re.split(r"\n\s*(?:Location|Stack backtrace):", report)[0]
+    return re.split(r"Caused by:|\[ERROR\]|\n +\d+: ", report)[-1].strip()
 
 
 def listening_port(pid: int) -> int | None:

@@ -11,9 +11,9 @@ from pathlib import Path
 from dataflows.foreign.output import own_words
 from dataflows.foreign.plan import Crash, Plan
 from dataflows.foreign.plan import Report as Outcome
+from dataflows.runtime.coordinator import TOKEN_FILE, Address
 from dataflows.runtime.private import listening_port
 from dataflows.watch.child import Child
-from dataflows.watch.coordinator import TOKEN_FILE, Address
 from dataflows.watch.health import ended
 from dataflows.watch.terms import Phase, Report
 from engine.core.errors import BlockedError

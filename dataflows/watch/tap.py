@@ -18,8 +18,8 @@ import pyarrow  # noqa: F401 - or dora would load it while the first messages wa
 
 from dataflows.foreign.wrapper import STOP_SIGNALS
 from dataflows.probe.declared import DeclaredRates
+from dataflows.runtime.coordinator import Coordinator
 from dataflows.watch import health
-from dataflows.watch.coordinator import Coordinator
 from dataflows.watch.gauge import Gauge
 from dataflows.watch.hush import links
 from dataflows.watch.listener import QUEUE, Listener

@@ -9,7 +9,7 @@ from typing import Any
 from dataflows.foreign.descriptor import expand
 from dataflows.foreign.file import ForeignNode, read_graph
 from dataflows.graph.file import is_foreign
-from dataflows.watch.coordinator import Address, Coordinator, NoCoordinatorError
+from dataflows.runtime.coordinator import Address, Coordinator, NoCoordinatorError
 from dataflows.watch.health import topics_of
 from dataflows.watch.local import under_dora_run
 from dataflows.watch.terms import TAP_PREFIX

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 from pathlib import Path
 
-from dataflows.watch.coordinator import Address
+from dataflows.runtime.coordinator import Address
 from engine.core.live import Live, Node
 
 TAP_PREFIX = "benchside-watch-"

@@ -4,9 +4,9 @@ from collections.abc import Mapping, Sequence
 from contextlib import ExitStack, closing
 from dataclasses import replace
 
+from dataflows.runtime.coordinator import Coordinator
 from dataflows.runtime.private import LEAN_NODE, private_environment
 from dataflows.watch.child import Child
-from dataflows.watch.coordinator import Coordinator
 from dataflows.watch.health import out_of_sight
 from dataflows.watch.started import Started
 from dataflows.watch.target import Target

@@ -6,7 +6,7 @@ from unittest.mock import Mock
 import pytest
 
 from console.watching.app import WatchApp
-from dataflows.watch.coordinator import Address
+from dataflows.runtime.coordinator import Address
 from dataflows.watch.health import ended, out_of_sight
 from dataflows.watch.target import Target
 from dataflows.watch.terms import Phase, Report

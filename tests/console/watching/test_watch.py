@@ -9,7 +9,7 @@ import pytest
 
 from benchmarks._dora import Dora, eventually
 from benchmarks._terminal import FakeTerminal, environment
-from dataflows.watch.coordinator import Address, Coordinator
+from dataflows.runtime.coordinator import Address, Coordinator
 from dataflows.watch.target import find
 from dataflows.watch.terms import TAP_PREFIX, Phase
 from dataflows.watch.watcher import Watcher

@@ -9,13 +9,13 @@ from collections.abc import Mapping
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 from platformdirs import user_config_path
 from websockets.exceptions import InvalidStatus, WebSocketException
 from websockets.sync.client import ClientConnection, connect
 
-from dataflows.foreign.output import last_cause
+from dataflows.runtime.private import last_cause
 from engine.core.errors import BadInputError, BlockedError
 
 TOKEN_FILE = ".dora-token"
@@ -24,6 +24,17 @@ _PATIENCE_S = 5.0
 
 class NoCoordinatorError(BlockedError):
     """Nothing listens at its address."""
+
+
+class RefusedError(BlockedError):
+    """It answered, and said no."""
+
+
+class Edge(NamedTuple):
+    source_node: str
+    source_output: str
+    target_node: str
+    target_input: str
 
 
 @dataclass(frozen=True)
@@ -100,8 +111,24 @@ class Coordinator:
         with suppress(BlockedError):
             for entry in self._ask("GetNodeInfo"):
                 if entry["node_id"] == node:
-                    place = {"dataflow_id": entry["dataflow_id"], "node_id": node}
-                    self._ask({"RemoveNode": {**place, "grace_duration": None}})
+                    self.stop(entry["dataflow_id"], node)
+
+    def stop(self, graph: str, node: str) -> None:
+        """Tell the node to stop, and forget it."""
+        self._ask({"RemoveNode": {"dataflow_id": graph, "node_id": node, "grace_duration": None}})
+
+    def connect(self, graph: str, edge: Edge) -> None:
+        self._ask({"AddMapping": {"dataflow_id": graph, **edge._asdict()}})
+
+    def disconnect(self, graph: str, edge: Edge) -> None:
+        self._ask({"RemoveMapping": {"dataflow_id": graph, **edge._asdict()}})
+
+    def has_joined(self, graph: str, node: str) -> bool:
+        """dora says so in one way only: it refuses a parameter for a node that has not."""
+        with suppress(RefusedError):
+            self._ask({"DeleteParam": {"dataflow_id": graph, "node_id": node, "key": "benchside"}})
+            return True
+        return False
 
     def _ask(self, request: object) -> Any:
         message = {"id": str(uuid.uuid4()), "method": "control", "params": request}
@@ -112,9 +139,10 @@ class Coordinator:
         except (OSError, ValueError, WebSocketException) as error:
             self.close()
             raise self._explained(error) from error
-        [(kind, answer)] = (reply.get("result") or {"Error": reply.get("error")}).items()
+        result = reply.get("result") or {"Error": reply.get("error")}
+        [(kind, answer)] = [(result, None)] if isinstance(result, str) else result.items()
         if kind == "Error":
-            raise BlockedError(f"dora's coordinator refused: {last_cause(str(answer))}")
+            raise RefusedError(f"dora's coordinator refused: {last_cause(str(answer))}")
         return answer
 
     def _connect(self) -> ClientConnection:

@@ -28,15 +28,29 @@ def reach_down(arm: Arm, position_m: Floats, yaw_rad: Floats) -> Floats:
     q[:, -1] += up[-1] * (yaw_rad - bearing)
     for _ in range(_STEPS):
         q += _step(*_linearised(arm, q, position_m, wanted))
-    if len(arm.joints) < 6:
-        low, high = np.add(arm.low_rad, _MARGIN_RAD), np.subtract(arm.high_rad, _MARGIN_RAD)
-        for _ in range(_STEPS):
-            q = q.clip(low, high)
-            jacobian, error = _linearised(arm, q, position_m, wanted)
-            free = ((q > low) & (q < high))[:, None]
-            q += _step(jacobian * _LEANING[:, None] * free, error * _LEANING)
+    return _lean(arm, q, position_m, wanted)
+
+
+def shift_tool(arm: Arm, q: Floats, position_m: Floats) -> Floats:
+    """Joint angles near `q` that put the tool at these positions, facing as it does at `q`."""
+    wanted = arm.chain.pose_and_jacobian(q)[0][:, :3, :3]
+    if len(arm.joints) >= 6:
+        for _ in range(_STEPS // 2):
+            q = q + _step(*_linearised(arm, q, position_m, wanted))
+    return _lean(arm, q, position_m, wanted)
+
+
+def _lean(arm: Arm, q: Floats, position_m: Floats, wanted: Floats) -> Floats:
+    """For an arm of five joints, which must give up some of the attitude for the position."""
+    if len(arm.joints) >= 6:
+        return q
+    low, high = np.add(arm.low_rad, _MARGIN_RAD), np.subtract(arm.high_rad, _MARGIN_RAD)
+    for _ in range(_STEPS):
         q = q.clip(low, high)
-    return q
+        jacobian, error = _linearised(arm, q, position_m, wanted)
+        free = ((q > low) & (q < high))[:, None]
+        q += _step(jacobian * _LEANING[:, None] * free, error * _LEANING)
+    return q.clip(low, high)
 
 
 def _linearised(arm: Arm, q: Floats, position_m: Floats, wanted: Floats) -> tuple[Floats, Floats]:

@@ -2,11 +2,13 @@
 
 from dataclasses import dataclass, field
 
-from engine.guard.kinematics import Chain
+from engine.guard.kinematics import Chain, Floats
 from engine.guard.limits import Box, Sphere
 
 FINGERS = ("left_finger", "right_finger")
 """The bodies of a model that may touch a carton."""
+
+_ROUNDING_M = 1e-7
 
 
 @dataclass(frozen=True)
@@ -46,3 +48,7 @@ class Arm:
     motors: Motors | None = None  # without them it cannot be simulated
     settles_within_rad: float = 0.02  # of a setpoint, under its own weight
     has_fixed_jaw: bool = False  # the tool point is on its face, and the other jaw opens along -y
+
+    def within_gripper(self, opening_m: Floats) -> Floats:
+        """The nearest openings that are in range, even once sent in single precision."""
+        return opening_m.clip(self.gripper_m[0] + _ROUNDING_M, self.gripper_m[1] - _ROUNDING_M)

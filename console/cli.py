@@ -8,6 +8,7 @@ from typing import Annotated
 import typer
 
 from console.environ import limit_blas_threads
+from console.nodes.group import nodes
 from console.rigs import group
 
 MOST_EPISODES = 100_000
@@ -23,6 +24,7 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 app.add_typer(group.rig, name="rig")
+app.add_typer(nodes, name="nodes")
 
 
 class GateChoice(StrEnum):

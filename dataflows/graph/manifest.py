@@ -21,7 +21,8 @@ PREFIX, SUFFIX = "benchside:", ".node.toml"
 BUILT_IN_FOLDER = Path(__file__).parents[1] / "manifests"
 ENVIRONMENT, FILTER, POSE = "environment", "filter", "pose"
 
-Word = Annotated[str, Field(pattern=r"^[A-Za-z0-9_][A-Za-z0-9_-]{0,63}$")]
+NAME_PATTERN = r"^[A-Za-z0-9_][A-Za-z0-9_-]{0,63}$"
+Word = Annotated[str, Field(pattern=NAME_PATTERN)]
 Text = Annotated[str, Field(min_length=1, pattern=r"^[^\x00]*$")]
 Span = tuple[int | float, int | float]
 

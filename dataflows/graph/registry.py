@@ -66,15 +66,7 @@ class Registry:
     @classmethod
     def of_profile(cls, profile: Profile, profile_path: Path) -> Self:
         """Raises `BadInputError` if a folder that it lists is not there."""
-        home, listed = profile_path.absolute().parent, profile.nodes.folders
-        folders = [home / os.path.expanduser(name) for name in listed or ()]  # noqa: PTH111  it never raises
-        if missing := {
-            ("nodes", "folders", index): f"there is no folder {folder}; create it, or remove this"
-            for index, folder in enumerate(folders)
-            if not folder.is_dir()
-        }:
-            raise refusal(profile_path, {**missing})
-        return cls.load([*([home / LOCAL_FOLDER] if listed is None else folders), user_folder()])
+        return cls.load(folders_of(profile, profile_path))
 
     def __iter__(self) -> Iterator[Manifest]:
         return iter(self.manifests.values())
@@ -112,6 +104,19 @@ class Registry:
             fix = f'write script = "{script.name}", or rename this file'
             raise manifest_refusal(file, {("run",): f"does not run the script beside it; {fix}"})
         return manifest
+
+
+def folders_of(profile: Profile, profile_path: Path) -> list[Path]:
+    """Raises `BadInputError` if one that it lists is not there."""
+    home, listed = profile_path.absolute().parent, profile.nodes.folders
+    folders = [home / os.path.expanduser(name) for name in listed or ()]  # noqa: PTH111  it never raises
+    if missing := {
+        ("nodes", "folders", index): f"there is no folder {folder}; create it, or remove this"
+        for index, folder in enumerate(folders)
+        if not folder.is_dir()
+    }:
+        raise refusal(profile_path, {**missing})
+    return [*([home / LOCAL_FOLDER] if listed is None else folders), user_folder()]
 
 
 def user_folder() -> Path:

@@ -1,0 +1,1 @@
+"""The `nodes` commands: list, show and start nodes."""

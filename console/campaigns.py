@@ -18,6 +18,7 @@ from console.interrupts import Interrupts
 from console.on_disk import OnDisk
 from console.output import STDOUT
 from console.start.hangup import has_terminal
+from console.traces.cap import Cap
 from engine.core.contract import GatePoint, Gates, Profile
 from engine.core.errors import BadInputError, BlockedError
 from engine.core.orders import MOST_TEXT, Decide
@@ -104,6 +105,7 @@ def create(
         rig=paired.runner if paired else None,
         rig_given=paired.given if paired else "",
     )
+    campaign.pruner = Cap(out)
     return campaign, paired
 
 
@@ -127,6 +129,7 @@ def reopen(run: Path, rig: str | None, attended: bool) -> tuple[Campaign, Paired
         rig_given=paired.given if paired else "",
         disk=OnDisk(path, rig, run),
     )
+    campaign.pruner = Cap(run)
     return campaign, paired
 
 

@@ -132,6 +132,9 @@ def _of_the_rest(event: ev.Event) -> str:
             return f"Attempt {event.attempt} {_ending(event.observation, event.evaluation)}"
         case ev.VerificationLost():
             return f"Attempt {event.attempt} was lost when the last process ended"
+        case ev.TracesPruned():
+            what = "traces" if event.scope == "all" else "successful episodes' traces"
+            return f"{event.job}'s {what} were pruned, to keep within traces.cap_mb"
         case ev.GoalAchieved():
             where = f" ({event.venue})" if event.venue else ""
             return f"{event.experiment_id} verified at attempt {event.attempt}{where}"

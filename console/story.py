@@ -52,7 +52,7 @@ def tell(event: ev.Event, state: CampaignState) -> list[str]:
             return _completed(experiment, state)
         case ev.HypothesisJudged() if experiment := state.experiment(event.experiment_id):
             return indent(_judged(experiment, state))
-        case ev.ExperimentLost() | ev.VerificationLost():
+        case ev.ExperimentLost() | ev.VerificationLost() | ev.TracesPruned():
             return [caption(event)]
         case ev.RecoveryStarted():
             return [f"  {event.failure}: {event.detail}; recovery: {event.strategy}"]

@@ -18,6 +18,7 @@ from dataflows.runtime.messages import (
     Progress,
     TopicCount,
     Verdict,
+    Wiring,
     Work,
 )
 from engine.core.live import Motion
@@ -104,8 +105,7 @@ class Dispatch:
         params = self._bench.node_params(job.config)
         is_single = self._bench.is_single(self._bench.graph_for(job.config))
         for lane, share in self.shares.items():
-            traces = job.folder and str(job.folder.absolute() / lane.folder.name)
-            instance.send(lane, RECORDER, Open(folder=traces))
+            instance.send(lane, RECORDER, self._opening(lane, share))
             work = Work(
                 seeds=share.seeds, params=params, stops=stops, errand=errand, is_single=is_single
             )
@@ -129,6 +129,21 @@ class Dispatch:
                 detail = f"{len(job.seeds)} episodes were not done in {limit_s:g} s"
                 return Fault(kind=FaultKind.TIMEOUT, detail=detail)
         return None
+
+    def _opening(self, lane: Lane, share: Share) -> Open:
+        """An experiment's lanes and stages share the run's cap on traces, by their episodes."""
+        bench, job = self._bench, self._job
+        environment = bench.graph_for(job.config).simulator
+        episodes = max(len(job.seeds), 1 if bench.is_on_rig else bench.profile.episodes)
+        return Open(
+            folder=job.folder and str(job.folder.absolute() / lane.folder.name),
+            wiring=Wiring(
+                environment=environment.id,
+                physics=bench.physics,
+                command=environment.inputs["command"],
+            ),
+            most_bytes=bench.profile.traces.cap_bytes * len(share.seeds) // episodes,
+        )
 
     def save(self) -> None:
         """The traces and the nodes' logs, if the job has a folder."""

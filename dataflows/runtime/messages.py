@@ -86,11 +86,21 @@ class Glimpse(Record):
     time_s: float = 0.0
 
 
+class Wiring(Record):
+    """What a recording needs to say of its graph, so that it can be simulated again."""
+
+    environment: str  # the node's id
+    physics: str  # and what ran there
+    command: str  # the topic that it followed
+
+
 class Open(Record):
     """Record what comes next in `folder`, or only count it."""
 
     kind: Literal["open"] = "open"
     folder: str | None
+    wiring: Wiring | None = None
+    most_bytes: int | None = None
 
 
 class Close(Record):

@@ -31,7 +31,9 @@ class Recorder:
         message = ports.receive(0.001 if is_closing else REPORT_EVERY_S)
         now_s, order = time.monotonic(), self._link.receive(0)
         if isinstance(order, Open):
-            self._writer = TraceWriter(Path(order.folder)) if order.folder else None
+            self._writer = None
+            if order.folder:
+                self._writer = TraceWriter(Path(order.folder), order.wiring, order.most_bytes)
             self._is_open = True
         if message:
             self._record(message)

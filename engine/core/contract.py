@@ -206,6 +206,14 @@ class Budget(Record):
     minutes: float = Field(default=30, gt=0, le=525_600)
 
 
+class Traces(Record):
+    cap_mb: float = Field(default=2000, gt=0, le=1e9)  # of a run's recorded topics
+
+    @property
+    def cap_bytes(self) -> int:
+        return round(self.cap_mb * 1e6)
+
+
 class Verify(Record):
     command: tuple[str, ...] | None = None  # by default, the runner's
     repeats: int = Field(default=5, ge=1, le=10_000)  # a program's runs in one attempt
@@ -295,6 +303,7 @@ class Profile(Record):
     budget: Budget = Budget()
     verify: Verify | None = None
     gates: Gates = Gates()
+    traces: Traces = Traces()
     task: Task | None = None
     nodes: Nodes = Nodes()
     # The runner owns the meaning of these tables, and checks them.

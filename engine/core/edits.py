@@ -13,7 +13,7 @@ from engine.core.runner import Runner
 from engine.core.state import CampaignState
 
 # Whatever these do not name needs a new campaign.
-_TABLES = ("name", "description", "budget")
+_TABLES = ("name", "description", "budget", "traces")
 _SEARCH_KEYS = ("default", "range", "choices", "log", "aliases", "raises", "lowers")
 _DELIVERY_KEYS = ("flag", "false_flag", "node", "param", "env", "arg")
 

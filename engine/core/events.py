@@ -367,6 +367,16 @@ class EditApplied(_Stamped):
     queued: tuple[Proposal, ...] = ()  # the edit's own experiment, and what operators had proposed
 
 
+class TracesPruned(_Stamped):
+    """Written before the files change, so that an audit can tell pruning from tampering."""
+
+    type: Literal["traces_pruned"] = "traces_pruned"
+    job: str  # such as exp_03, attempt_1 or rig_02
+    scope: Literal["successes", "all"]
+    files: dict[str, str | None]  # path within the job's folder -> its new SHA-256, if it stays
+    freed_bytes: int
+
+
 class GoalAchieved(_Stamped):
     type: Literal["goal_achieved"] = "goal_achieved"
     experiment_id: str
@@ -426,6 +436,7 @@ Event = (
     | RestoreAwaited
     | EditWithdrawn
     | EditApplied
+    | TracesPruned
     | GoalAchieved
     | CampaignTerminated
 )

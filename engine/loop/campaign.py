@@ -1,7 +1,7 @@
 """Drive one campaign: carry out each step, and end with a result whatever happens."""
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack
 from dataclasses import replace
@@ -54,6 +54,8 @@ class Campaign(Editing):
     ) -> None:
         super().__init__(recorder, runner, rig, out)
         self.result: Result | None = None  # set before `campaign_terminated` is delivered
+        # It does each pruning only when asked for the next.
+        self.pruner: Callable[[Timeline], Iterable[ev.TracesPruned]] = lambda _: ()
         self._attended = attended
         self._may_check = True  # once between runs, or a node that always dies would never end it
         self._workers = ThreadPoolExecutor(self.state.profile.runner.parallel, "experiment")
@@ -175,6 +177,7 @@ class Campaign(Editing):
         while True:
             for work in [work for work, future in self._flying.items() if future.done()]:
                 self._land(work, self._flying[work].result())
+                self._prune()
             if self._recorder.trouble:
                 raise self._recorder.trouble
             self._heed_rig()
@@ -223,6 +226,13 @@ class Campaign(Editing):
     def _review(self) -> None:
         if self.state.unreviewed:
             self._recorder.record(*review(self.state, self._batch))
+
+    def _prune(self) -> None:
+        for event in self.pruner(self.timeline):
+            self._recorder.record(event)
+            self._recorder.sync()
+            if self._recorder.failure:  # nothing goes that the journal does not account for
+                return
 
     def _await_landing(self, or_change_from: CampaignState | None = None) -> None:
         self._recorder.wait_until(

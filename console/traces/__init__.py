@@ -1,0 +1,1 @@
+"""The `traces` commands, and the cap on what a run records."""

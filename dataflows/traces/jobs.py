@@ -1,0 +1,152 @@
+"""A run's jobs as its journal has them, each with its folder of traces."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from itertools import groupby
+from pathlib import Path
+
+from dataflows.graph.settings import Settings
+from dataflows.traces.gaps import Gap, GapKind, Hashes, file_gaps, find_gaps
+from dataflows.traces.recording import SUCCESS, Episode, Lane, Recording
+from engine.core import events as ev
+from engine.core.contract import Profile
+from engine.core.model import Config
+from engine.core.observation import NOTHING_SEEN, Observation
+
+EXPERIMENTS, VERIFICATION, RIG = "experiments", "verification", "rig"
+
+
+@dataclass
+class RecordedJob:
+    """An experiment, a run of a verification attempt, or an episode on a rig."""
+
+    name: str  # such as exp_03, attempt_1 or rig_02
+    kind: str  # the folder that holds its own
+    recording: Recording
+    profile: Profile | None = None  # as it was when the job began. A rollout keeps none
+    sources: dict[str, str] = field(default_factory=dict)
+    config: Config = field(default_factory=dict)
+    seeds: tuple[int, ...] = ()
+    observation: Observation | None = NOTHING_SEEN  # None until it ends
+    is_lost: bool = False
+    prunings: list[ev.TracesPruned] = field(default_factory=list)
+
+    @property
+    def pruned(self) -> str | None:
+        """What is gone: "successes" or "all"."""
+        return self.prunings[-1].scope if self.prunings else None
+
+    @property
+    def hashes(self) -> Hashes:
+        """A pruning is journalled before it is done, so what it replaces stays allowed."""
+        traces = self.observation.traces if self.observation else {}
+        allowed: dict[str, frozenset[str | None]] = {n: frozenset([s]) for n, s in traces.items()}
+        for pruning in self.prunings if traces else ():
+            for name, sha in pruning.files.items():
+                allowed[name] = allowed.get(name, frozenset()) | {sha}
+        return allowed
+
+    @property
+    def settings(self) -> Settings:
+        assert self.profile
+        return Settings.model_validate(self.profile.model_dump(include=set(Settings.model_fields)))
+
+    @cached_property
+    def episodes(self) -> tuple[Episode, ...]:
+        """Those that a fault or a stop cut short are given their round and row too."""
+        placed: list[Episode] = []
+        by_lane = sorted(self.recording.episodes, key=lambda episode: episode.lane)
+        for name, group in groupby(by_lane, lambda episode: episode.lane):
+            episodes, lane = list(group), self.recording.lanes.get(name)
+            if lane and any(episode.round is None for episode in episodes):
+                episodes = self._placed(lane, episodes)
+            placed += episodes
+        return tuple(sorted(placed, key=lambda episode: episode.number))
+
+    def is_pruned(self, episode: Episode) -> bool:
+        return self.pruned == "all" or bool(self.pruned and episode.outcome == SUCCESS)
+
+    def gaps(self, *, thorough: bool = True) -> list[Gap]:
+        """Only a thorough look reads the messages, and checks the hashes."""
+        found = list((find_gaps if thorough else file_gaps)(self.recording, self.hashes))
+        if self.observation is None:  # its files are open
+            return [Gap(GapKind.UNFINISHED, "it has not ended, so its last messages are not saved")]
+        if self.is_lost:
+            lost = "the campaign was killed as it ran, so its last messages were not saved"
+            found.append(Gap(GapKind.UNFINISHED, lost))
+        if self.pruned:
+            what = "all its traces" if self.pruned == "all" else "the traces of its successes"
+            found.append(Gap(GapKind.PRUNED, f"{what} were pruned, to keep within traces.cap_mb"))
+        return found
+
+    def _placed(self, lane: Lane, episodes: list[Episode]) -> list[Episode]:
+        """The seeds are dealt into rounds again, as the simulator dealt them."""
+        from dataflows.trusted.episodes import deal_rounds
+
+        if not (lane.task and lane.width and self.profile):
+            return episodes
+        seeds = [episode.seed for episode in episodes]
+        dealt: Iterable[list[int]] = [seeds]
+        if self.kind != RIG:
+            dealt = deal_rounds(seeds, lane.width, self.settings.scene, self.settings.arm)
+        rounds = zip(lane.task.stamps.round.tolist(), dealt, strict=False)  # those that began
+        places = {seed: (n, row) for n, some in rounds for row, seed in enumerate(some)}
+        return [
+            replace(e, round=places[e.seed][0], row=places[e.seed][1])
+            if e.round is None and e.seed in places
+            else e
+            for e in episodes
+        ]
+
+
+def jobs_of(run: Path, events: Iterable[ev.Event]) -> dict[str, RecordedJob]:
+    """By name, oldest first. No folder is read."""
+    jobs: dict[str, RecordedJob] = {}
+    runs, attempt = Counter[int](), ""
+    profile, sources = None, {}
+
+    def begin(name: str, kind: str, config: Config, seeds: tuple[int, ...]) -> None:
+        recording = Recording(run / kind / name)
+        jobs[name] = RecordedJob(name, kind, recording, profile, sources, config, seeds, None)
+
+    def end(name: str, seen: Observation | None) -> None:
+        jobs[name].observation, jobs[name].is_lost = seen or NOTHING_SEEN, seen is None
+
+    for event in events:
+        match event:
+            case ev.CampaignStarted() | ev.EditApplied():
+                profile, sources = event.profile, event.sources
+            case ev.ExperimentStarted():
+                begin(event.experiment_id, EXPERIMENTS, event.config, event.seeds)
+            case ev.VerificationStarted():
+                runs[event.attempt] += 1
+                again = f"_run_{runs[event.attempt]}" if runs[event.attempt] > 1 else ""
+                attempt = f"attempt_{event.attempt}{again}"
+                begin(attempt, VERIFICATION, jobs[event.experiment_id].config, event.seeds)
+            case ev.RigEpisodeStarted():
+                begin(event.episode_id, RIG, event.config, (event.seed,))
+            case ev.ExperimentCompleted() | ev.ExperimentLost():
+                end(event.experiment_id, getattr(event, "observation", None))
+            case ev.VerificationCompleted() | ev.VerificationLost():
+                end(attempt, getattr(event, "observation", None))
+            case ev.RigEpisodeCompleted() | ev.RigEpisodeLost():
+                end(event.episode_id, getattr(event, "observation", None))
+            case ev.TracesPruned():
+                jobs[event.job].prunings.append(event)
+    return jobs
+
+
+def touching(
+    job: RecordedJob, episodes: Iterable[Episode] | None, from_s: float, to_s: float
+) -> Iterator[Gap]:
+    """The gaps in those seconds of those episodes. With None, all of them."""
+    chosen = None if episodes is None else list(episodes)
+    for gap in job.gaps():
+        if chosen is None:
+            yield gap
+        elif gap.kind is GapKind.PRUNED:
+            yield from [gap] * any(map(job.is_pruned, chosen))
+        elif any(gap.touches(episode, from_s, to_s) for episode in chosen):
+            yield gap

@@ -18,6 +18,12 @@ from engine.core.errors import BadInputError
 from engine.core.model import spell
 
 _TEMPLATES = Path(__file__).with_name("templates")
+_DESCRIPTIONS = {
+    "pose": "Finds the named carton among the true poses",
+    "grasp": "Pinches the carton from above",
+    "trajectory": "Follows a plan with seven moves in joint space",
+    "filter": "Shifts the target up or down",
+}
 _PEERS = {"grasp": "top-grasp", "trajectory": "blended-trajectory"}  # whose parameters they share
 
 
@@ -30,10 +36,11 @@ def write_node(
     if any(folder.is_relative_to(path.parent) for path in built_in_profiles().values()):
         raise BadInputError(f"{folder} is part of Benchside; copy the profile, or give --out")
     _check_name(name, Registry.load([*folders, folder]))
-    # Under the bare name, a script could shadow a package that it imports.
-    script = folder / f"{name.replace('-', '_')}_node.py"
+    script = folder / f"{name}.py"
     source = _filled("head.py", single) + _filled(f"{provides}.py", single)
-    manifest = _filled("head.toml", single).format(name=name, script=script.name, provides=provides)
+    manifest = _filled("head.toml", single).format(
+        name=name, script=script.name, provides=provides, description=_DESCRIPTIONS[provides]
+    )
     manifest += _filled(f"{provides}.toml", single) + "".join(_shared_params(provides, source))
     texts = {script: source, folder / f"{name}{SUFFIX}": manifest}
     _create(texts)
@@ -53,6 +60,8 @@ def _check_name(name: str, registry: Registry) -> None:
     if not re.fullmatch(NAME_PATTERN, name) or name == NO_NODE:
         fix = f'use up to 64 letters, digits, - and _, and not "{NO_NODE}"'
         raise BadInputError(f"{spell(name)} cannot name a node; {fix}")
+    if name in sys.stdlib_module_names or name in ("dora", "numpy", "pyarrow"):
+        raise BadInputError(f"{name}.py would hide Python's own {name}; choose another name")
     if name in registry or name in registry.broken:
         raise BadInputError(f'there is already a node "{name}"; choose another name')
 

@@ -11,12 +11,13 @@ from typing import Self
 from pydantic import ValidationError
 
 from dataflows.graph.catalogue import GENESIS, MUJOCO, RIG
+from dataflows.graph.choices import param_problems, slot_params, slot_problems
 from dataflows.graph.file import Graph, Node, is_foreign, load_graph
 from dataflows.graph.manifest import Manifest
 from dataflows.graph.registry import Registry
 from dataflows.graph.settings import CONTROL_DT_S, SMALLEST_BATCH, Settings
 from dataflows.graph.slots import with_filter, with_node, without_filter
-from engine.core.contract import NO_NODE, Param, Profile
+from engine.core.contract import NO_NODE, Profile
 from engine.core.model import Config
 from engine.core.observation import MetricKind
 from engine.core.problems import Place, refusal, suggest
@@ -61,10 +62,9 @@ class Bench:
         if graph.simulator.path == RIG:
             fix = f"add a [task] table, or give that node the path {MUJOCO}"
             raise refusal(profile_path, {("runner",): f"{graph_path.name} names {RIG}; {fix}"})
-        bench = cls(
-            profile, graph, graph_path, settings, Registry.of_profile(profile, profile_path)
-        )
-        problems = [*_param_problems(bench), *_guard_problems(settings)]
+        registry = _registry(profile, profile_path, graph, graph_path)
+        bench = cls(profile, graph, graph_path, settings, registry)
+        problems = [*bench._choice_problems(), *_guard_problems(settings)]
         if bench.physics == GENESIS and (arm := settings.arm.name) != "panda":
             fix = f'set node = "{MUJOCO}" beside it'
             problems.append((("simulator", "arm"), f"{GENESIS} cannot simulate the {arm}; {fix}"))
@@ -79,11 +79,19 @@ class Bench:
             lacks = f"{graph_path.name} has no {RIG} node, which a [task] needs"
             fix = "add one with the input command, and the outputs task and state"
             raise refusal(profile_path, {("runner", "dataflow"): f"{lacks}; {fix}"})
-        registry = Registry.of_profile(profile, profile_path)
+        registry = _registry(profile, profile_path, graph, graph_path)
         bench = cls(profile, graph, graph_path, Settings(), registry).on_rig()
-        if problems := dict(_param_problems(bench)):
+        if problems := dict(bench._choice_problems()):
             raise refusal(profile_path, problems)
         return bench
+
+    def _choice_problems(self) -> list[tuple[Place, str]]:
+        return [*slot_problems(self)] or [*param_problems(self.with_slots())]
+
+    def with_slots(self) -> Self:
+        """Its profile has a parameter for each of `[nodes] slots`."""
+        params = self.profile.params | slot_params(self)
+        return replace(self, profile=self.profile.model_copy(update={"params": params}))
 
     def on_rig(self) -> Self:
         """With one lane, and a rig in the simulator's place."""
@@ -105,7 +113,7 @@ class Bench:
 
     def graph_for(self, config: Config) -> Graph:
         """With the node that the configuration chooses in each slot. It is not validated."""
-        graph, typed = self.graph, self._as_written
+        graph, typed = self.graph, self.as_written
         slots = [(name, param.slot) for name, param in self.profile.params.items() if param.slot]
         for name in (name for name, slot in slots if "/" in slot):
             graph = without_filter(graph, name, typed)
@@ -133,13 +141,13 @@ class Bench:
 
     def candidates(self, node_id: str) -> list[Manifest | None]:
         """Whatever may run under that id. None stands for an untyped node."""
-        found = [self._as_written(node) for node in self.graph.nodes if node.id == node_id]
+        found = [self.as_written(node) for node in self.graph.nodes if node.id == node_id]
         for name, param in self.profile.params.items():
             if param.slot and node_id == (name if "/" in param.slot else param.slot):
                 found += [self.registry[str(c)] for c in param.options if c != NO_NODE]
         return found
 
-    def _as_written(self, node: Node) -> Manifest | None:
+    def as_written(self, node: Node) -> Manifest | None:
         return self.registry.manifest_for(node.path, self.graph_path.parent)
 
     def describe(self) -> str:
@@ -183,6 +191,11 @@ def find_graph(profile: Profile, profile_path: Path) -> Path:
     return path
 
 
+def _registry(profile: Profile, profile_path: Path, graph: Graph, graph_path: Path) -> Registry:
+    paths = (node.path for node in graph.nodes)
+    return Registry.of_profile(profile, profile_path).with_scripts(paths, graph_path.parent)
+
+
 def _guard_problems(settings: Settings) -> Iterator[tuple[Place, str]]:
     arm = settings.arm
     if (settings.guard.tool_speed_m_s or 0) > arm.tool_speed_m_s:
@@ -195,37 +208,3 @@ def _guard_problems(settings: Settings) -> Iterator[tuple[Place, str]]:
         yield ("guard",), error.errors()[0]["msg"].removeprefix("Value error, ")
     except ValueError as error:
         yield ("guard",), f"at home, {error}"
-
-
-def _param_problems(bench: Bench) -> Iterator[tuple[Place, str]]:
-    nodes = {node.id: node for node in bench.graph.nodes}
-    task = f"{bench.graph.simulator.id}/task"
-    receivers: dict[tuple[str, str], str] = {}
-    for name, param in bench.profile.params.items():
-        if param.slot:
-            continue
-        if param.node is None or not (candidates := bench.candidates(param.node)):
-            wrong = "is missing" if param.node is None else f'the graph has no node "{param.node}"'
-            yield ("params", name, "node"), f"{wrong}; {suggest(param.node or '', nodes)}"
-            continue
-        key, typed = param.param or name, [manifest for manifest in candidates if manifest]
-        if (first := receivers.setdefault((param.node, key), name)) != name:
-            yield ("params", name), f"params.{first} already sets {key} on {param.node}; keep one"
-        elif len(typed) == len(candidates) and (problem := _misfit(typed, key, param)):
-            yield ("params", name), f'node "{param.node}" {problem}'
-        elif param.node in nodes and task not in nodes[param.node].sources.values():
-            deaf = f"parameters arrive with {task}; add it to the node's inputs"
-            yield ("params", name, "node"), deaf
-
-
-def _misfit(candidates: list[Manifest], key: str, param: Param) -> str | None:
-    known = dict.fromkeys(name for manifest in candidates for name in manifest.params)
-    if not known:
-        return "takes no parameters; name another node"
-    if key not in known:
-        return f'has no parameter "{key}"; {suggest(key, known)} (set `param`)'
-    for declared in (manifest.params[key] for manifest in candidates if key in manifest.params):
-        for value in param.range or param.options:
-            if not declared.allows(value):
-                return f"cannot take {value!r}; narrow {key} to {declared.domain}"
-    return None

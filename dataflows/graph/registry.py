@@ -3,7 +3,8 @@
 import os
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass, field
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
 from functools import cache
 from pathlib import Path
 from typing import Self
@@ -19,6 +20,7 @@ from engine.core.problems import refusal, suggest
 from engine.core.profile import read_toml
 
 LOCAL_FOLDER = "nodes"
+_BUILT_IN = "a built-in node"
 
 
 @dataclass(frozen=True)
@@ -28,6 +30,7 @@ class Registry:
     manifests: Mapping[str, Manifest]
     broken: Mapping[str, str] = field(default_factory=dict)  # why each of these cannot be used
     schemas: Mapping[str, list[Schema]] = field(default_factory=dict)  # that users declare
+    scripts: Mapping[Path, Manifest | None] = field(default_factory=dict)
 
     @classmethod
     def load(cls, folders: Iterable[Path] = ()) -> Self:
@@ -55,9 +58,8 @@ class Registry:
             name = written.name
             rivals = [str(other) for other in claims[name] if other != file]
             try:
-                if rivals := rivals + ["a built-in node"] * (name in _built_in_names()):
-                    clash = f'"{name}" is also the name of {rivals[0]}; rename this one'
-                    raise manifest_refusal(file, {("name",): clash})
+                if rivals := rivals + [_BUILT_IN] * (name in _built_in_names()):
+                    raise _clash(file, name, rivals[0])
                 manifests[name] = resolve(written, file, schemas)
             except BadInputError as error:
                 broken[name] = str(error)
@@ -92,18 +94,57 @@ class Registry:
         """
         if path.startswith(PREFIX):
             return self[path]
-        script = Path(os.path.normpath(folder.absolute() / path))
-        file = script.parent / f"{script.stem}{SUFFIX}"
-        if not os.path.isfile(file):  # noqa: PTH113  it may be too long for a path
-            return next((manifest for manifest in self if manifest.script == script), None)
+        script = _script(path, folder)
+        return self.scripts[script] if script in self.scripts else self._beside(script)
+
+    def with_scripts(self, paths: Iterable[str], folder: Path) -> Self:
+        """Also knows a graph's scripts by name, and reads their manifests no more."""
+        registry = self
+        for path in (path for path in paths if not path.startswith(PREFIX)):
+            manifest = registry.manifest_for(path, folder)
+            registry = replace(
+                registry,
+                manifests={**registry.manifests, **({manifest.name: manifest} if manifest else {})},
+                scripts={**registry.scripts, _script(path, folder): manifest},
+            )
+        return registry
+
+    def _beside(self, script: Path) -> Manifest | None:
+        if (file := _manifest_file(script)) is None:
+            return next((m for m in self if m.script == script), None)
         manifest = resolve(check_manifest(read_toml(file, "manifest"), file), file, self.schemas)
-        if manifest.name in _built_in_names():
-            clash = f'"{manifest.name}" is also the name of a built-in node; rename this one'
-            raise manifest_refusal(file, {("name",): clash})
+        if manifest.name in self.broken:
+            raise BadInputError(self.broken[manifest.name])
+        rival = self.manifests.get(manifest.name, manifest)
+        if rival.file.resolve() != file.resolve():
+            raise _clash(file, manifest.name, _BUILT_IN if rival.is_built_in else str(rival.file))
         if manifest.script != script:
             fix = f'write script = "{script.name}", or rename this file'
             raise manifest_refusal(file, {("run",): f"does not run the script beside it; {fix}"})
         return manifest
+
+
+def _script(path: str, folder: Path) -> Path:
+    return Path(os.path.normpath(folder.absolute() / path))
+
+
+def _manifest_file(script: Path) -> Path | None:
+    """The one of the same name, or else the first beside it that says that it runs it."""
+    if not os.path.isfile(script):  # noqa: PTH113  it may be too long for a path
+        return None
+    if os.path.isfile(named := script.with_name(script.stem + SUFFIX)):  # noqa: PTH113
+        return named
+    for file in sorted(script.parent.glob(f"*{SUFFIX}")):
+        with suppress(BadInputError):
+            run = read_toml(file, "manifest").get("run")
+            if isinstance(run, dict) and _script(str(run.get("script")), file.parent) == script:
+                return file
+    return None
+
+
+def _clash(file: Path, name: str, rival: str) -> BadInputError:
+    clash = f'"{name}" is also the name of {rival}; rename this one'
+    return manifest_refusal(file, {("name",): clash})
 
 
 def folders_of(profile: Profile, profile_path: Path) -> list[Path]:

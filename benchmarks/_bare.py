@@ -17,8 +17,8 @@ import genesis as gs
 import numpy as np
 import torch
 
-from dataflows.graph.catalogue import GraspParams, TrajectoryParams
 from dataflows.graph.settings import CONTROL_DT_S, SceneSettings
+from dataflows.graph.task import Params
 from dataflows.nodes.grasp import plan_grasp
 from dataflows.nodes.pose import locate
 from dataflows.nodes.trajectory import Trajectory
@@ -46,10 +46,8 @@ def run(world: GenesisWorld, episodes: list[tuple[int, int]], params: dict[str, 
     """Run (steps, seed) episodes, and count the cartons that end standing in the tray."""
     steps, seeds = zip(*sorted(episodes), strict=True)
     task, objects = briefing(draw_layout(seeds, SceneSettings(), PANDA))
-    plan = plan_grasp(task, locate(task, objects), GraspParams(**params["grasp"]), PANDA)
-    command = Trajectory(plan, TrajectoryParams(**params["trajectory"]), PANDA).command(
-        0, steps[-1]
-    )
+    plan = plan_grasp(task, locate(task, objects), Params(**params["grasp"]), PANDA)
+    command = Trajectory(plan, Params(**params["trajectory"]), PANDA).command(0, steps[-1])
     joints = command["joints_rad"].swapaxes(0, 1)
     start = np.broadcast_to(PANDA.home_rad, joints[:1].shape)
     velocity = np.diff(joints, axis=0, prepend=start) / CONTROL_DT_S

@@ -20,7 +20,7 @@ from dataflows.graph.slots import with_filter, with_node, without_filter
 from engine.core.contract import NO_NODE, Profile
 from engine.core.model import Config
 from engine.core.observation import MetricKind
-from engine.core.problems import Place, refusal, suggest
+from engine.core.problems import Place, refusal
 from engine.core.profile import check_metrics, check_table
 from engine.guard.guard import Guard
 from engine.runners.sources import hash_files

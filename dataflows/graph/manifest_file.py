@@ -117,6 +117,8 @@ def _claims(written: Written) -> Iterator[tuple[Place, str]]:
         port.kind == "command" for port in written.outputs.values()
     ):
         yield ("safety",), 'a node that gives commands moves the arm; write safety = "motion"'
+    if written.params and all(port.kind != "task" for port in written.inputs.values()):
+        yield ("params",), 'arrive with each task; add task = "task" to the inputs'
     if written.provides == ENVIRONMENT:
         yield ("provides",), "only a built-in node can be an environment; name another job"
     for name in written.schemas.keys() & SCHEMAS.keys():

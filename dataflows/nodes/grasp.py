@@ -2,14 +2,14 @@
 
 import numpy as np
 
-from dataflows.graph.catalogue import GraspParams
+from dataflows.graph.task import Params
 from dataflows.graph.topics import Columns
 from dataflows.robots.arm import Arm
 from dataflows.runtime.ports import Ports
 from engine.guard.kinematics import Floats
 
 
-def plan_grasp(task: Columns, target: Columns, params: GraspParams, arm: Arm) -> Columns:
+def plan_grasp(task: Columns, target: Columns, params: Params, arm: Arm) -> Columns:
     along_x, along_y, height = target["size_m"].T
     width = np.minimum(along_x, along_y)
     yaw = target["yaw_rad"] + np.where(along_x < along_y, np.pi / 2, 0)
@@ -42,9 +42,7 @@ def main() -> None:
     ports = Ports()
     for inputs in ports.rounds("task", "target"):
         task = inputs["task"]
-        plan = plan_grasp(
-            task.columns, inputs["target"].columns, GraspParams(**task.params), task.arm
-        )
+        plan = plan_grasp(task.columns, inputs["target"].columns, Params(**task.params), task.arm)
         ports.send("plan", plan, round=task.round)
 
 

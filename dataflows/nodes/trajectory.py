@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from dataflows.graph.catalogue import TrajectoryParams
 from dataflows.graph.settings import CONTROL_DT_S
+from dataflows.graph.task import Params
 from dataflows.graph.topics import Columns
 from dataflows.nodes.ik import reach_down
 from dataflows.robots.arm import Arm
@@ -20,7 +20,7 @@ _IS_TRANSIT = np.isin(range(7), (_HOVER, _CARRY, _RETURN))
 class Trajectory:
     """Each move has a trapezoid of speed. Where two overlap they add, which rounds the corner."""
 
-    def __init__(self, plan: Columns, params: TrajectoryParams, arm: Arm) -> None:
+    def __init__(self, plan: Columns, params: Params, arm: Arm) -> None:
         self._home_rad = np.array(arm.home_rad)
         waypoints = _waypoints(plan, params.clearance_m, arm)
         self._moves = np.diff(waypoints, axis=1)
@@ -85,7 +85,7 @@ def main() -> None:
     for inputs in ports.rounds("task", "plan", "state"):
         task, state = inputs["task"], inputs["state"]
         if planned != task.round:
-            params = TrajectoryParams(**task.params)
+            params = Params(**task.params)
             trajectory = Trajectory(inputs["plan"].columns, params, task.arm)
             planned = task.round
         if state.columns["active"].any():

@@ -1,8 +1,8 @@
 """Episodes of the built-in policy in MuJoCo, with the guard and the verifier but without dora."""
 
 from dataflows.graph.bench import Bench
-from dataflows.graph.catalogue import GraspParams, TrajectoryParams
 from dataflows.graph.settings import CONTROL_DT_S
+from dataflows.graph.task import Params
 from dataflows.graph.topics import encode
 from dataflows.nodes.grasp import plan_grasp
 from dataflows.nodes.pose import locate
@@ -31,8 +31,8 @@ class Rounds:
         guard = Guard(arm.chain, bench.settings.limits, CONTROL_DT_S)
         current = Round(1, seeds, world, guard, bench.settings.scene)
         task, objects = briefing(current.layout)
-        plan = plan_grasp(task, locate(task, objects), GraspParams(**params["grasp"]), arm)
-        trajectory = Trajectory(plan, TrajectoryParams(**params["trajectory"]), arm)
+        plan = plan_grasp(task, locate(task, objects), Params(**params["grasp"]), arm)
+        trajectory = Trajectory(plan, Params(**params["trajectory"]), arm)
         verdicts = []
         while current.active.any():
             tick = current.tick

@@ -7,7 +7,8 @@ if signal.getsignal(signal.SIGHUP) == signal.SIG_IGN:
     signal.signal(signal.SIGHUP, lambda *_: None)
 
 _ON_GENESIS = (
-    "runtime/test_episodes",
+    "[on-genesis",
+    "runtime/test_network",
     "runtime/test_faults",
     "end/test_campaign",
     "end/test_endings",
@@ -19,7 +20,7 @@ def pytest_collection_modifyitems(items):
     """A file stays on one worker, and so do all that need Genesis's kernels compiled."""
     for item in items:
         file = item.nodeid.partition("::")[0]
-        on_genesis = any(name in file for name in _ON_GENESIS)
+        on_genesis = any(name in item.nodeid for name in _ON_GENESIS)
         item.add_marker(pytest.mark.xdist_group("genesis" if on_genesis else file))
 
 

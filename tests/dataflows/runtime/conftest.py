@@ -50,8 +50,17 @@ class Attended(DataflowRunner):
             if self.present:
                 self.renew()
 
-    def pick(self, seeds=range(64), folder=None, **changes):
-        return self.run(Job(WORKING | {"mode": "none"} | changes, tuple(seeds), folder))
+    def afresh(self):
+        self.present = True
+        self.look(Interest())
+        self.reset()
+        self.start()
+        return self
+
+    def pick(self, seeds=None, folder=None, **changes):
+        """One full round, unless given seeds."""
+        seeds = tuple(seeds or range(self.batch))
+        return self.run(Job(WORKING | {"mode": "none"} | changes, seeds, folder))
 
     def states(self, tmp_path_factory):
         self.pick(folder=(folder := tmp_path_factory.mktemp("states")), clearance_m=0.12)
@@ -78,8 +87,4 @@ def shared_runner(tmp_path_factory):
 @pytest.fixture
 def runner(shared_runner):
     """Real dora and Genesis, kept warm from test to test unless one of them breaks it."""
-    shared_runner.present = True
-    shared_runner.look(Interest())
-    shared_runner.reset()
-    shared_runner.start()
-    return shared_runner
+    return shared_runner.afresh()

@@ -23,7 +23,7 @@ for event in node:
     if event["id"] == "task":
         mode = json.loads(metadata["params"])[os.environ["BENCHSIDE_NODE"]]["mode"]
         rounds += mode == "crash"
-        print("mode is", mode)
+        print("told", json.dumps(metadata))
         if mode == "wrong":
             rows = value.to_pylist()
             value = pa.array(

@@ -87,14 +87,23 @@ def validate_file(given: str, rig: str | None, as_json: bool) -> None:
 
 def _dataflow(path: Path) -> tuple[Record, list[str]]:
     from dataflows.foreign.file import read_graph
-    from dataflows.graph.file import is_foreign, load_graph
+    from dataflows.graph.checks.context import Context
+    from dataflows.graph.checks.problem import InvalidError
+    from dataflows.graph.checks.reading import read_graph as read_ours
+    from dataflows.graph.checks.validator import check_graph
+    from dataflows.graph.file import is_foreign
+    from dataflows.graph.registry import Registry
 
     if is_foreign(path):
         foreign = read_graph(path)
         nodes = {name: node.path or "operators" for name, node in foreign.nodes.items()}
         topics = foreign.topics
     else:
-        graph = load_graph(path)
+        graph = (reading := read_ours(path)).graph
+        if problems := check_graph(
+            reading, Registry.load([path.parent / "nodes"]), Context(path.parent)
+        ):
+            raise InvalidError(problems)
         nodes, topics = {node.id: node.path for node in graph.nodes}, graph.topics
     return ValidDataflow(path=str(path), nodes=nodes, topics=tuple(topics)), [
         f"{path}: valid",

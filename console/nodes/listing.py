@@ -42,12 +42,13 @@ def list_nodes(provides: str | None, robot: str | None, profile: str | None, as_
         if provides in (None, job)
         for m in registry.providing(job, robot)
     ]
+    broken = {name: str(error) for name, error in registry.broken.items()}
     if as_json:
-        STDOUT.document(Listing(nodes=tuple(nodes), broken=dict(registry.broken)))
+        STDOUT.document(Listing(nodes=tuple(nodes), broken=broken))
     else:
         STDOUT.say(*_table([("NAME", "PROVIDES", "FROM", "DOES"), *map(_row, nodes)]))
     notes = [f"{node.name} is not installed: {lack}" for node in nodes for lack in node.missing]
-    for name, why in registry.broken.items():
+    for name, why in broken.items():
         notes += [f"{name} cannot be used:", *(f"  {line}" for line in why.split("\n"))]
     if notes:
         log_output(as_json).say("", *notes)

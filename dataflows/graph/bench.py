@@ -10,9 +10,15 @@ from typing import Self
 
 from pydantic import ValidationError
 
-from dataflows.graph.catalogue import GENESIS, MUJOCO, RIG
+from dataflows.graph.catalogue import ENVIRONMENTS, GENESIS, MUJOCO, RIG
+from dataflows.graph.checks.alternatives import check_alternatives
+from dataflows.graph.checks.context import Context
+from dataflows.graph.checks.problem import Code, Finding, InvalidError, Problem, worded
+from dataflows.graph.checks.reading import Reading, read_graph
+from dataflows.graph.checks.toml_lines import in_toml
+from dataflows.graph.checks.validator import check_graph
 from dataflows.graph.choices import param_problems, slot_params, slot_problems
-from dataflows.graph.file import Graph, Node, is_foreign, load_graph
+from dataflows.graph.file import Graph, Node, is_foreign
 from dataflows.graph.manifest import Manifest
 from dataflows.graph.registry import Registry
 from dataflows.graph.settings import CONTROL_DT_S, SMALLEST_BATCH, Settings
@@ -46,47 +52,55 @@ class Bench:
     settings: Settings
     registry: Registry
     is_on_rig: bool = False
+    rig_arm: str | None = None
 
     @classmethod
-    def load(cls, profile: Profile, profile_path: Path) -> Self:
-        """Raises `BadInputError`."""
-        graph_path = find_graph(profile, profile_path)
-        if profile.task:
-            return cls._of_task(profile, profile_path, graph_path)
+    def load(cls, profile: Profile, profile_path: Path, rig_arm: str | None = None) -> Self:
+        """For a rig with that arm, if one is given. Raises `BadInputError`."""
+        graph_path, settings = find_graph(profile, profile_path), Settings()
         if is_foreign(graph_path):
-            raise refusal(profile_path, {("runner",): f"{graph_path.name} {_NO_SIMULATOR}"})
-        tables = profile.model_dump(include={"scene", "guard", "simulator"})
-        settings = check_table(Settings, tables, profile_path, "")
-        check_metrics(profile, profile_path, METRICS)
-        graph = load_graph(graph_path)
-        if graph.simulator.path == RIG:
-            fix = f"add a [task] table, or give that node the path {MUJOCO}"
-            raise refusal(profile_path, {("runner",): f"{graph_path.name} names {RIG}; {fix}"})
-        registry = _registry(profile, profile_path, graph, graph_path)
-        bench = cls(profile, graph, graph_path, settings, registry)
-        problems = [*bench._choice_problems(), *_guard_problems(settings)]
-        if bench.physics == GENESIS and (arm := settings.arm.name) != "panda":
-            fix = f'set node = "{MUJOCO}" beside it'
-            problems.append((("simulator", "arm"), f"{GENESIS} cannot simulate the {arm}; {fix}"))
-        if problems:
-            raise refusal(profile_path, dict(problems))
+            raise _wrong_environment(profile, profile_path, graph_path, None)
+        if not profile.task:
+            tables = profile.model_dump(include={"scene", "guard", "simulator"})
+            settings = check_table(Settings, tables, profile_path, "")
+            check_metrics(profile, profile_path, METRICS)
+        reading = read_graph(graph_path)
+        found = [node.path for node in reading.graph.nodes if node.path in ENVIRONMENTS]
+        if len(found) == 1 and (found[0] == RIG) != bool(profile.task):
+            raise _wrong_environment(profile, profile_path, graph_path, found[0])
+        registry = Registry.of_profile(profile, profile_path)
+        bench = cls(profile, reading.graph, graph_path, settings, registry, rig_arm=rig_arm)
+        return (bench.on_rig() if profile.task or rig_arm else bench)._sound(reading, profile_path)
+
+    def _sound(self, reading: Reading, profile_path: Path) -> Self:
+        bench, problems = self, self.check(reading)
+        findings = [] if self.profile.task else [worded(*p) for p in _guard_problems(self.settings)]
+        # A simulator that does not fit the arm is put right in the profile.
+        simulators = {node.id for node in self.graph.nodes if node.path in ENVIRONMENTS}
+        for unfit in [p for p in problems if p.code is Code.WRONG_ROBOT and p.node in simulators]:
+            problems.remove(unfit)
+            findings.append(Finding(unfit.code, ("simulator", "arm"), unfit.message, unfit.fix))
+        if not problems:
+            paths = (node.path for node in self.graph.nodes)
+            bench = replace(
+                self, registry=self.registry.with_scripts(paths, self.graph_path.parent)
+            )
+            wrong = [*slot_problems(bench)] or [*param_problems(bench.with_slots())]
+            findings += [worded(*each) for each in wrong]
+            findings += [] if findings else check_alternatives(bench)
+        if problems := problems + in_toml(profile_path, findings):
+            raise InvalidError(problems)
         return bench
 
-    @classmethod
-    def _of_task(cls, profile: Profile, profile_path: Path, graph_path: Path) -> Self:
-        graph = None if is_foreign(graph_path) else load_graph(graph_path)
-        if graph is None or graph.simulator.path != RIG:
-            lacks = f"{graph_path.name} has no {RIG} node, which a [task] needs"
-            fix = "add one with the input command, and the outputs task and state"
-            raise refusal(profile_path, {("runner", "dataflow"): f"{lacks}; {fix}"})
-        registry = _registry(profile, profile_path, graph, graph_path)
-        bench = cls(profile, graph, graph_path, Settings(), registry).on_rig()
-        if problems := dict(bench._choice_problems()):
-            raise refusal(profile_path, problems)
-        return bench
-
-    def _choice_problems(self) -> list[tuple[Place, str]]:
-        return [*slot_problems(self)] or [*param_problems(self.with_slots())]
+    def check(self, graph: Graph | Reading) -> list[Problem]:
+        """Every problem that the graph would have here, such as one from `graph_for`."""
+        context = Context(
+            self.graph_path.parent,
+            robot=self.rig_arm if self.profile.task else self.settings.simulator.arm,
+            perception=self.profile.nodes.perception,
+            environment=RIG if self.is_on_rig else self.settings.simulator.node,
+        )
+        return check_graph(graph, self.registry, context)
 
     def with_slots(self) -> Self:
         """Its profile has a parameter for each of `[nodes] slots`."""
@@ -191,9 +205,19 @@ def find_graph(profile: Profile, profile_path: Path) -> Path:
     return path
 
 
-def _registry(profile: Profile, profile_path: Path, graph: Graph, graph_path: Path) -> Registry:
-    paths = (node.path for node in graph.nodes)
-    return Registry.of_profile(profile, profile_path).with_scripts(paths, graph_path.parent)
+def _wrong_environment(
+    profile: Profile, profile_path: Path, graph_path: Path, found: str | None
+) -> InvalidError:
+    place: Place = ("runner",)
+    if profile.task:
+        fix = "add one with the input command, and the outputs task and state"
+        place, text = (*place, "dataflow"), f"has no {RIG} node, which a [task] needs; {fix}"
+    elif found:
+        text = f"names {RIG}; add a [task] table, or give that node the path {MUJOCO}"
+    else:
+        text = _NO_SIMULATOR
+    finding = worded(place, f"{graph_path.name} {text}", Code.ENVIRONMENT)
+    return InvalidError(in_toml(profile_path, [finding]))
 
 
 def _guard_problems(settings: Settings) -> Iterator[tuple[Place, str]]:

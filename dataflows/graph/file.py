@@ -1,43 +1,72 @@
-"""Reads a dataflow's YAML, and checks it against itself and the profile."""
+"""A dataflow as its file gives it: ordinary dora YAML."""
 
+import os
 import re
-import shlex
 import shutil
-from collections.abc import Iterator
 from decimal import Decimal
 from pathlib import Path
 from typing import Annotated
 
-from pydantic import Field
+from pydantic import AfterValidator, Field
 
-from dataflows.graph.catalogue import CATALOGUE, ENVIRONMENTS
-from dataflows.graph.yaml_text import read_yaml
-from engine.core.errors import BadInputError
-from engine.core.model import Record, Value
-from engine.core.problems import Place, refusal, suggest
-from engine.core.profile import check_table, read_text
+from dataflows.graph.catalogue import ENVIRONMENTS
+from engine.core.model import Record, Value, spell
+from engine.core.profile import read_text
 
 RECORDER = "recorder"
 """The id of the node that is added to every graph."""
 
-_TIMER = "dora/timer/"
+MOST_NODES = MOST_PORTS = 64
+TIMER = "dora/timer/"
+
+_TIMER = re.compile(TIMER + r"(secs|millis|micros|nanos|hz)/([0-9]+\.?[0-9]*)")
+_PER_SECOND = {"secs": 1, "millis": 1e3, "micros": 1e6, "nanos": 1e9}
+_LONGEST_TEXT = 16_384  # in the widest characters, still within what Linux passes to a program
 # On the text, because a lab's graph may use YAML that `read_yaml` refuses.
 _BUILT_IN_PATH = re.compile(r"""^[^#\n]*\bpath["']?\s*:\s*["']?benchside:""", re.MULTILINE)
-Name = Annotated[str, Field(pattern=r"^[A-Za-z0-9_][A-Za-z0-9_-]{0,63}$")]
+
+
+def _name(name: str) -> str:
+    if not re.fullmatch(r"\w[\w-]{0,63}", name, re.ASCII):
+        rule = "use 1 to 64 letters, digits, _ and -, and no - first"
+        raise ValueError(f"{spell(name)} cannot be a name; {rule}")
+    return name
+
+
+def _variable(name: str) -> str:
+    if not re.fullmatch(r"[A-Za-z_]\w{0,255}", name, re.ASCII):
+        rule = "use letters, digits and _, and no digit first"
+        raise ValueError(f"{spell(name)} cannot name a variable; {rule}")
+    return name
+
+
+def _passable(value: Value) -> Value:
+    if isinstance(value, str) and ("\0" in value or len(value) > _LONGEST_TEXT):
+        rule = f"use at most {_LONGEST_TEXT:,} characters, and no NUL"
+        raise ValueError(f"{spell(value)} cannot be passed to a program; {rule}")
+    return value
+
+
+Name = Annotated[str, AfterValidator(_name)]
+Text = Annotated[str, AfterValidator(_passable)]
 
 
 class Node(Record):
     id: Name
-    path: str
-    args: str = ""
-    env: dict[Annotated[str, Field(pattern=r"^[A-Za-z_]\w*$")], Value] = {}
-    inputs: dict[Name, str] = {}
-    outputs: tuple[Name, ...] = ()
+    path: Text = Field(min_length=1)
+    args: Text = ""
+    env: dict[
+        Annotated[str, AfterValidator(_variable)], Annotated[Value, AfterValidator(_passable)]
+    ] = Field(default={}, max_length=MOST_PORTS)
+    inputs: dict[Name, Text] = Field(default={}, max_length=MOST_PORTS)
+    outputs: tuple[Name, ...] = Field(default=(), max_length=MOST_PORTS)
+    input_types: dict[Name, Text] = {}
+    output_types: dict[Name, Text] = {}
 
     @property
     def sources(self) -> dict[str, str]:
         """The inputs that come from other nodes, as opposed to timers."""
-        return {name: topic for name, topic in self.inputs.items() if not topic.startswith(_TIMER)}
+        return {name: topic for name, topic in self.inputs.items() if not topic.startswith(TIMER)}
 
     @property
     def topics(self) -> list[str]:
@@ -45,13 +74,22 @@ class Node(Record):
 
     def program(self, folder: Path) -> Path | None:
         """The user's file or command that `path` names, if there is one."""
-        if (folder / self.path).is_file():
+        if os.path.isfile(folder / self.path):  # noqa: PTH113  it may be too long for a path
             return folder / self.path
-        return Path(found).absolute() if (found := shutil.which(self.path)) else None
+        found = "/" not in self.path and shutil.which(self.path)
+        return Path(found).absolute() if found else None
+
+
+class TypeRule(Record):
+    """That an input of the type `to` takes the type `from`."""
+
+    given: str = Field(alias="from")
+    to: str
 
 
 class Graph(Record):
-    nodes: tuple[Node, ...] = Field(max_length=64)
+    nodes: tuple[Node, ...] = Field(max_length=MOST_NODES)
+    type_rules: tuple[TypeRule, ...] = Field(default=(), max_length=MOST_PORTS)
 
     @property
     def simulator(self) -> Node:
@@ -61,6 +99,15 @@ class Graph(Record):
     @property
     def topics(self) -> list[str]:
         return [topic for node in self.nodes for topic in node.topics]
+
+
+def timer_hz(source: str) -> float | None:
+    """None unless it is a timer that dora takes."""
+    if not (found := _TIMER.fullmatch(source)) or not (number := float(found[2])):
+        return None
+    if found[1] == "hz":
+        return number
+    return None if "." in found[2] else _PER_SECOND[found[1]] / number
 
 
 def env_text(value: Value) -> str:
@@ -73,74 +120,3 @@ def env_text(value: Value) -> str:
 def is_foreign(path: Path) -> bool:
     """Whether the graph is a lab's own, as it names no built-in node. Raises `BadInputError`."""
     return not _BUILT_IN_PATH.search(read_text(path, "dataflow"))
-
-
-def load_graph(path: Path) -> Graph:
-    """Raises `BadInputError`, with one line for each problem in the file."""
-    data = read_yaml(path, "dataflow")
-    if not isinstance(data, dict):
-        raise BadInputError(f"{path}: it lists no nodes; begin the file with `nodes:`")
-    if problems := dict(_queue_problems(data.get("nodes"))):
-        raise refusal(path, problems)
-    graph = check_table(Graph, data, path, "")
-    if problems := dict(_problems(graph, path.parent)):
-        raise refusal(path, problems)
-    return graph
-
-
-def _queue_problems(nodes: object) -> Iterator[tuple[Place, str]]:
-    """dora's long form of an input sets its queue, and a dropped message would break lockstep."""
-    for index, node in enumerate(nodes if isinstance(nodes, list) else ()):
-        inputs = node.get("inputs") if isinstance(node, dict) else None
-        for name, given in inputs.items() if isinstance(inputs, dict) else ():
-            if isinstance(given, dict) and "source" in given:
-                fix = f"Benchside sets the queues itself; write `{name}: {given['source']}`"
-                yield ("nodes", index, "inputs", name), fix
-
-
-def _problems(graph: Graph, folder: Path) -> Iterator[tuple[Place, str]]:
-    if (count := sum(node.path in ENVIRONMENTS for node in graph.nodes)) != 1:
-        paths = " or ".join(ENVIRONMENTS)
-        yield ("nodes",), f"{count} nodes have the path {paths}; give it to exactly one"
-    taken = {RECORDER, "dora"}
-    for index, node in enumerate(graph.nodes):
-        if node.id in taken:
-            yield ("nodes", index, "id"), f'"{node.id}" is taken; choose another id'
-        taken.add(node.id)
-        for name, topic in node.sources.items():
-            if problem := _wiring_problem(graph, node, name, topic):
-                yield ("nodes", index, "inputs", name), problem
-        check = _built_in_problems if node.path.startswith("benchside:") else _program_problems
-        for key, problem in check(node, folder):
-            yield ("nodes", index, key), problem
-
-
-def _wiring_problem(graph: Graph, node: Node, name: str, topic: str) -> str | None:
-    if topic not in graph.topics:
-        return f'no node publishes "{topic}"; {suggest(topic, graph.topics)}'
-    sender = next(other for other in graph.nodes if topic in other.topics)
-    if {node.path, sender.path} <= CATALOGUE.keys() and not topic.endswith(f"/{name}"):
-        return f'"{topic}" is another kind of message; connect an output called {name}'
-    return None
-
-
-def _built_in_problems(node: Node, folder: Path) -> Iterator[tuple[str, str]]:
-    if (built_in := CATALOGUE.get(node.path)) is None:
-        yield "path", f'"{node.path}" is not a built-in node; {suggest(node.path, CATALOGUE)}'
-        return
-    if set(node.sources) != set(built_in.inputs) or node.sources != node.inputs:
-        yield "inputs", f"{node.path} takes exactly these topics: {', '.join(built_in.inputs)}"
-    if set(node.outputs) != set(built_in.outputs):
-        yield "outputs", f"{node.path} gives exactly these topics: {', '.join(built_in.outputs)}"
-    for key, given in (("args", node.args), ("env", node.env)):
-        if given:
-            yield key, "a built-in node is set through the profile; remove this"
-
-
-def _program_problems(node: Node, folder: Path) -> Iterator[tuple[str, str]]:
-    if node.program(folder) is None:
-        yield "path", f'"{node.path}" is neither a file in {folder} nor a command; correct it'
-    try:
-        shlex.split(node.args)
-    except ValueError as error:
-        yield "args", f"{error}; quote them as a shell would"

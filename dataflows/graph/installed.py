@@ -2,17 +2,14 @@
 
 import os
 import shutil
-import subprocess
 import sys
 from collections.abc import Iterator
-from functools import cache
 from importlib.util import find_spec
 from typing import Literal, NamedTuple
 
+from dataflows.graph.checks.interpreter import NoAnswerError, Python, Question, ask
+from dataflows.graph.file import env_text
 from dataflows.graph.manifest import Manifest
-
-_ASK = "import sys, importlib.util as u; print(*(n for n in sys.argv[1:] if not u.find_spec(n)))"
-_ASK_S = 20
 
 
 class Lack(NamedTuple):
@@ -41,10 +38,14 @@ def lacks(manifest: Manifest) -> Iterator[Lack]:
         run = manifest.run
         module = [run.module.partition(".")[0]] if run.module else []
         names = tuple(dict.fromkeys(("dora", *needs.packages, *module))) if is_python else ()
-        path = str(run.env.get("PYTHONPATH", os.environ.get("PYTHONPATH", "")))
-        for name in absent_packages(found, names, str(manifest.folder), path) if names else ():
+        for name in _absent_packages(found, names, manifest) if names else ():
             what = "dora-rs 1.1" if name == "dora" else "it"
             yield Lack("package", name, f"install {what} for {found}, or set run.interpreter")
+    yield from absent_data(manifest)
+
+
+def absent_data(manifest: Manifest) -> Iterator[Lack]:
+    needs, correct = manifest.needs, f"correct {manifest.file}"
     for name in needs.files:
         if not manifest.locate(name).exists():
             yield Lack("file", str(manifest.locate(name)), f"put it there, or {correct}")
@@ -53,19 +54,12 @@ def lacks(manifest: Manifest) -> Iterator[Lack]:
             yield Lack("model", str(manifest.locate(name)), f"put it there, or {correct}")
 
 
-@cache
-def absent_packages(python: str, names: tuple[str, ...], cwd: str, path: str) -> tuple[str, ...]:
+def _absent_packages(python: str, names: tuple[str, ...], manifest: Manifest) -> list[str]:
     """All of them, if that interpreter does not answer."""
+    env = os.environ | {name: env_text(value) for name, value in manifest.run.env.items()}
+    question = Question("", names)
     try:
-        asked = subprocess.run(
-            [python, "-c", _ASK, *names],
-            cwd=cwd,
-            env=os.environ | {"PYTHONPATH": path},
-            stdin=subprocess.DEVNULL,
-            capture_output=True,
-            timeout=_ASK_S,
-            check=True,
-        )
-    except (OSError, subprocess.SubprocessError):
-        return names
-    return tuple(name for name in names if name.encode() in asked.stdout.split())
+        faults = ask(Python((python,), manifest.folder, tuple(env.items())), [question])[question]
+    except NoAnswerError:
+        return list(names)
+    return [fault.detail for fault in faults if fault.kind in ("package", "old")]

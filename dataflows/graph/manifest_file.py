@@ -1,14 +1,13 @@
 """Reads a manifest's TOML, and words what is wrong with it."""
 
-import tomllib
-from bisect import bisect_left
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from pydantic import Field, ValidationError
 
+from dataflows.graph.checks.problem import Code, InvalidError, worded
+from dataflows.graph.checks.toml_lines import in_toml
 from dataflows.graph.manifest import (
     BUILT_IN_FOLDER,
     ENVIRONMENT,
@@ -22,10 +21,8 @@ from dataflows.graph.manifest import (
 )
 from dataflows.graph.schemas import SCHEMAS, Column, Rate, Schema
 from engine.core.contract import NO_NODE
-from engine.core.errors import BadInputError
 from engine.core.model import Record, spell
-from engine.core.problems import Place, Problems, refusal, suggest, validate
-from engine.core.profile import read_text
+from engine.core.problems import Place, Problems, suggest, validate
 
 _SIDES = ("inputs", "outputs")
 
@@ -54,10 +51,13 @@ def check_manifest(data: dict[str, Any], path: Path) -> Written:
         if isinstance(data.get(side), dict)
     }
     written, problems = validate(Written, data | in_full)
+    barred: Problems = {}
     if written and path.parent != BUILT_IN_FOLDER:
+        barred = dict(_powers(written))
         problems |= dict(_claims(written)) | dict(param_problems(written.params))
-    if written is None or problems:
-        raise manifest_refusal(path, problems)
+    if written is None or problems or barred:
+        powers = manifest_refusal(path, barred, Code.UNTRUSTED_ACTUATOR)
+        raise InvalidError((*manifest_refusal(path, problems).problems, *powers.problems))
     return written
 
 
@@ -87,13 +87,8 @@ def resolve(written: Written, path: Path, shared: Mapping[str, Sequence[Schema]]
     return manifest
 
 
-def manifest_refusal(path: Path, problems: Problems) -> BadInputError:
-    lines = read_text(path, "manifest").split("\n")
-    each = (
-        refusal(Path(f"{path}: line {_line_of(lines, place)}"), {place: text})
-        for place, text in problems.items()
-    )
-    return BadInputError("\n".join(map(str, each)))
+def manifest_refusal(path: Path, problems: Problems, code: Code | None = None) -> InvalidError:
+    return InvalidError(in_toml(path, (worded(*each, code) for each in problems.items())))
 
 
 def param_problems(params: Mapping[str, NodeParam]) -> Iterator[tuple[Place, str]]:
@@ -107,37 +102,23 @@ def param_problems(params: Mapping[str, NodeParam]) -> Iterator[tuple[Place, str
             yield ("params", name, *error["loc"][:1]), error["msg"].removeprefix("Value error, ")
 
 
-def _claims(written: Written) -> Iterator[tuple[Place, str]]:
-    """What a user's manifest may not say."""
-    if written.name == NO_NODE:
-        yield ("name",), f'"{NO_NODE}" means an empty slot; choose another name'
+def _powers(written: Written) -> Iterator[tuple[Place, str]]:
+    """What a user's node may not do with the arm."""
     if written.safety is Safety.TRUSTED:
         yield ("safety",), 'only a built-in node can be trusted; write "motion" or "policy"'
     elif written.safety is Safety.POLICY and any(
         port.kind == "command" for port in written.outputs.values()
     ):
         yield ("safety",), 'a node that gives commands moves the arm; write safety = "motion"'
-    if written.params and all(port.kind != "task" for port in written.inputs.values()):
-        yield ("params",), 'arrive with each task; add task = "task" to the inputs'
     if written.provides == ENVIRONMENT:
         yield ("provides",), "only a built-in node can be an environment; name another job"
+
+
+def _claims(written: Written) -> Iterator[tuple[Place, str]]:
+    """What a user's manifest may not say."""
+    if written.name == NO_NODE:
+        yield ("name",), f'"{NO_NODE}" means an empty slot; choose another name'
+    if written.params and all(port.kind != "task" for port in written.inputs.values()):
+        yield ("params",), 'arrive with each task; add task = "task" to the inputs'
     for name in written.schemas.keys() & SCHEMAS.keys():
         yield ("schemas", name), "is a built-in schema; choose another name"
-
-
-def _line_of(lines: Sequence[str], place: Place) -> int:
-    """Where that key is written, or else the table that lacks it. `tomllib` keeps no lines."""
-
-    def depth(count: int) -> int:
-        """How much of the place the first `count` lines hold, once their last value has ended."""
-        for end in range(count, len(lines) + 1):
-            with suppress(tomllib.TOMLDecodeError):
-                table: Any = tomllib.loads("\n".join([*lines[:end], ""]))
-                for found, key in enumerate(place):
-                    if not isinstance(table, dict) or key not in table:
-                        return found
-                    table = table[key]
-                break
-        return len(place)
-
-    return bisect_left(range(len(lines)), depth(len(lines)), lo=1, key=depth)

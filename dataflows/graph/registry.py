@@ -11,6 +11,7 @@ from typing import Self
 
 from platformdirs import user_config_path
 
+from dataflows.graph.checks.problem import Code
 from dataflows.graph.manifest import BUILT_IN_FOLDER, PREFIX, SUFFIX, Manifest
 from dataflows.graph.manifest_file import Written, check_manifest, manifest_refusal, resolve
 from dataflows.graph.schemas import Schema
@@ -28,7 +29,7 @@ class Registry:
     """A name may be given with or without its `benchside:`."""
 
     manifests: Mapping[str, Manifest]
-    broken: Mapping[str, str] = field(default_factory=dict)  # why each of these cannot be used
+    broken: Mapping[str, BadInputError] = field(default_factory=dict)  # why each is unusable
     schemas: Mapping[str, list[Schema]] = field(default_factory=dict)  # that users declare
     scripts: Mapping[Path, Manifest | None] = field(default_factory=dict)
 
@@ -46,7 +47,7 @@ class Registry:
                 name = given if isinstance(given := data.get("name"), str) else name
                 read[file] = check_manifest(data, file)
             except BadInputError as error:
-                broken[name] = str(error)
+                broken[name] = error
             claims[name].append(file)
 
         schemas = defaultdict(list)
@@ -62,7 +63,7 @@ class Registry:
                     raise _clash(file, name, rivals[0])
                 manifests[name] = resolve(written, file, schemas)
             except BadInputError as error:
-                broken[name] = str(error)
+                broken[name] = error
         return cls({n: m for n, m in manifests.items() if n not in broken}, broken, dict(schemas))
 
     @classmethod
@@ -81,7 +82,7 @@ class Registry:
         name = name.removeprefix(PREFIX)
         if name not in self.manifests:
             unknown = f'there is no node "{name}"; {suggest(name, self.manifests)}'
-            raise BadInputError(self.broken.get(name, unknown))
+            raise self.broken.get(name) or BadInputError(unknown)
         return self.manifests[name]
 
     def providing(self, what: str, robot: str | None = None) -> list[Manifest]:
@@ -114,7 +115,7 @@ class Registry:
             return next((m for m in self if m.script == script), None)
         manifest = resolve(check_manifest(read_toml(file, "manifest"), file), file, self.schemas)
         if manifest.name in self.broken:
-            raise BadInputError(self.broken[manifest.name])
+            raise self.broken[manifest.name]
         rival = self.manifests.get(manifest.name, manifest)
         if rival.file.resolve() != file.resolve():
             raise _clash(file, manifest.name, _BUILT_IN if rival.is_built_in else str(rival.file))
@@ -144,7 +145,8 @@ def _manifest_file(script: Path) -> Path | None:
 
 def _clash(file: Path, name: str, rival: str) -> BadInputError:
     clash = f'"{name}" is also the name of {rival}; rename this one'
-    return manifest_refusal(file, {("name",): clash})
+    code = Code.TRUSTED_NAME if rival == _BUILT_IN else Code.ID_TAKEN
+    return manifest_refusal(file, {("name",): clash}, code)
 
 
 def folders_of(profile: Profile, profile_path: Path) -> list[Path]:

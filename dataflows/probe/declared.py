@@ -5,21 +5,13 @@ Any other may filter, merge or answer now and then, so its output is held to the
 upstream only once it has been seen to keep that rate.
 """
 
-import re
 from collections.abc import Iterator, Sequence
 
+from dataflows.graph.file import timer_hz
 from engine.core.live import Node
 
-_TIMER = re.compile(r"dora/timer/(secs|millis|micros|nanos|hz)/(\d+\.?\d*)")
-_PER_SECOND = {"secs": 1, "millis": 1e3, "micros": 1e6, "nanos": 1e9}
 _TOLERANCE = 0.1
 _ENOUGH_MESSAGES = 10
-
-
-def timer_hz(source: str) -> float | None:
-    if not (found := _TIMER.fullmatch(source)) or not (number := float(found[2])):
-        return None
-    return number if found[1] == "hz" else _PER_SECOND[found[1]] / number
 
 
 class DeclaredRates:

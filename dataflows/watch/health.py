@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
-from dataflows.probe.declared import timer_hz
+from dataflows.graph.file import timer_hz
 from engine.core.live import Health, Node, Topic
 
 _SILENT_S = 3.0

@@ -1,11 +1,12 @@
 """Injected crashes and hangs. Each ends the dataflow, so the next test starts a new one."""
 
+import sys
 from concurrent.futures import ThreadPoolExecutor
 from types import SimpleNamespace
 
 import pytest
 
-from dataflows.graph.file import load_graph
+from dataflows.graph.checks.reading import load_graph
 from dataflows.runtime.dispatch import silent_node
 from dataflows.runtime.messages import TopicCount
 from dataflows.runtime.runner import DataflowRunner
@@ -71,8 +72,9 @@ def test_the_machinery_itself_can_fail_without_a_hang(runner, word, action, kind
 
 
 def test_a_node_that_cannot_start_blocks_with_its_own_error(tmp_path):
-    (tmp_path / "mine.py").write_text("import a_package_that_is_missing")
-    path = copy_pick(tmp_path, graph=lambda nodes: nodes["pose"].update(path="mine.py"))
+    (tmp_path / "mine.py").write_text("import dora\n\n__import__('a_package_that_is_missing')")
+    mine = {"path": sys.executable, "args": "mine.py"}
+    path = copy_pick(tmp_path, graph=lambda nodes: nodes["pose"].update(mine))
     runner = DataflowRunner(load_profile(path), path)
     with pytest.raises(BlockedError, match=r"pose exited .* 'a_package_that_is_missing'"):
         runner.start()

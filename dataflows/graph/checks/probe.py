@@ -1,0 +1,107 @@
+"""Runs in a node's own interpreter, and says what would keep its scripts from starting.
+
+It runs none of their code and imports nothing of Benchside. It keeps to the syntax of Python 3.8.
+"""
+# ruff: noqa: PTH109, PTH120, PTH123, PTH208  pathlib is slow to import
+
+from __future__ import annotations
+
+import ast
+import json
+import os
+import sys
+from collections.abc import Iterator
+from importlib.machinery import PathFinder
+from importlib.util import find_spec
+
+_DRIVERS = ("rustypot", "scservo_sdk", "dynamixel_sdk", "rtde_control", "urx", "pylibfranka")
+_JOIN_NO_GRAPH = ("numpy", "pyarrow", "scipy")
+_MAY_JOIN = (b"dora", b"exec", b"spawn", b"subprocess", b"runpy", b"import_", b"system")
+_LARGEST_BYTES = 1 << 20
+
+
+class Examination:
+    """Of a script and the files beside it that it imports."""
+
+    def __init__(self, script: str, modules: list[str]) -> None:
+        self.home = os.path.dirname(os.path.realpath(script)) if script else os.getcwd()
+        self.files = [script] if script else []
+        self.faults: list[tuple[str, str, int, str]] = []
+        self._may_join = not script
+        for file in self.files:
+            self._read(file)
+        for module in modules:
+            if all(module != fault[3] for fault in self.faults):
+                self._follow(module, "", 0)
+        if not self._may_join and not self.faults:
+            self.faults.append(("idle", script, 1, ""))
+
+    def _read(self, file: str) -> None:
+        try:
+            with open(file, "rb") as opened:
+                text = opened.read(_LARGEST_BYTES + 1)
+            if len(text) > _LARGEST_BYTES:
+                self._may_join = True
+                return
+            tree = ast.parse(text, file)
+            compile(tree, file, "exec", dont_inherit=True)
+        except (SyntaxError, ValueError, OSError, RecursionError, MemoryError) as error:
+            line, cause = getattr(error, "lineno", 0), getattr(error, "msg", str(error))
+            self.faults.append(("syntax", file, line or 1, cause))
+            return
+        # Where it changes the path, only running it would tell what it finds.
+        is_opaque = b"sys.path" in text or b"addsitedir" in text
+        self._may_join |= is_opaque or any(word in text for word in _MAY_JOIN)
+        for name, line in _imports(tree.body):
+            if name.startswith("."):
+                self.faults.append(("relative", file, line, name))
+            elif not is_opaque or name in _DRIVERS:
+                self._follow(name.partition(".")[0], file, line)
+
+    def _follow(self, module: str, file: str, line: int) -> None:
+        fault = None
+        local = module not in sys.builtin_module_names and PathFinder.find_spec(module, [self.home])
+        if module in _DRIVERS:
+            fault = "driver"
+        elif local and local.origin and os.path.dirname(local.origin) == self.home:
+            if module == "dora" or local.origin == os.path.realpath(file):
+                fault = "shadow"
+            elif local.origin.endswith(".py") and local.origin not in self.files:
+                self.files.append(local.origin)
+        elif module in sys.modules:
+            return
+        elif not (spec := find_spec(module) or local):
+            fault = "package"
+        elif module == "dora":
+            fault = "old" if _is_old(spec.origin or "") else None
+        elif module not in (*_JOIN_NO_GRAPH, *getattr(sys, "stdlib_module_names", ())):
+            self._may_join = True
+        if fault:
+            self.faults.append((fault, file, line, module))
+
+
+def _imports(body: list[ast.stmt]) -> Iterator[tuple[str, int]]:
+    """Those that always run, with their lines."""
+    for step in body:
+        if isinstance(step, ast.Import):
+            yield from ((alias.name, step.lineno) for alias in step.names)
+        elif isinstance(step, ast.ImportFrom):
+            yield "." * step.level + (step.module or ""), step.lineno
+        elif isinstance(step, ast.If) and "'__main__'" in ast.dump(step.test):
+            yield from _imports(step.body)
+
+
+_old: dict[str, bool] = {}
+
+
+def _is_old(origin: str) -> bool:
+    if origin not in _old:
+        folder = os.path.dirname(os.path.dirname(origin)) or "."
+        _old[origin] = any(name.startswith("dora_rs-0.") for name in os.listdir(folder))
+    return _old[origin]
+
+
+if __name__ == "__main__":
+    sys.path[:] = [folder for folder in sys.path if folder != os.path.dirname(__file__)]
+    done = [Examination(*asked) for asked in json.loads(sys.argv[1])]
+    print("\n" + json.dumps([(e.faults, [*e.files, e.home, *sys.path]) for e in done]))

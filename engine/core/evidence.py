@@ -159,6 +159,7 @@ def pool(observations: Sequence[Observation]) -> Observation:
         held_s=sum(seen.held_s for seen in observations),
         peak_memory_mb=max(seen.peak_memory_mb for seen in observations),
         stages=observations[0].stages,
+        swaps=tuple(swap for seen in observations for swap in seen.swaps),
     )
 
 

@@ -27,6 +27,7 @@ class Metric(Record):
 class FaultKind(StrEnum):
     NODE_CRASH = "node_crash"
     NODE_HANG = "node_hang"
+    SWAP_FAILED = "swap_failed"  # a node that the configuration chose did not prove itself ready
     TIMEOUT = "experiment_timeout"
     OUT_OF_MEMORY = "out_of_memory"
     SCHEMA_ERROR = "schema_error"  # the program does not know an option, whatever its value
@@ -51,6 +52,16 @@ class Fault(Record):
     detail: str
     repair: Repair | None = None  # of a schema error, where there is exactly one
     refused: Config = {}  # values that the program said it does not accept
+
+
+class Swap(Record):
+    """One node's change in a running graph. A restart has the same `old` and `new`."""
+
+    node: str
+    old: str  # a name in the registry, the path of an untyped node, or "none"
+    new: str
+    seconds: float  # nodes that change together share this, and succeed or fail together
+    failure: str = ""  # why it was rolled back
 
 
 class ClampSummary(Record):
@@ -84,6 +95,7 @@ class Observation(Record):
     stages: tuple[dict[str, Metric], ...] = ()  # the figures so far, at each earlier look
     injected: str = ""  # the class that `--fault` put here; the figures are then no measurement
     judged_by: str = ""  # on a rig: the operator who gave the verdict, or the emulator
+    swaps: tuple[Swap, ...] = ()  # since the job before; their time is not in `wall_seconds`
 
     @property
     def whole(self) -> bool:

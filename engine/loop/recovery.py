@@ -26,6 +26,7 @@ class Failure(StrEnum):
     MISSING_DATA = "missing_data"
     NODE_CRASH = "node_crash"
     NODE_HANG = "node_hang"
+    SWAP_FAILED = "swap_failed"
     UNKNOWN_OUTCOME = "unknown_outcome"
 
 
@@ -51,6 +52,7 @@ STRATEGIES = {
     Failure.MISSING_DATA: Strategy("stop until it is there; substitute nothing", Response.BLOCK),
     Failure.NODE_CRASH: Strategy("restart the dataflow; steer away from {work}"),
     Failure.NODE_HANG: Strategy("end and restart the dataflow; steer away from {work}"),
+    Failure.SWAP_FAILED: Strategy("keep the graph that was running; steer away from {work}"),
     Failure.UNKNOWN_OUTCOME: Strategy("record it as unknown; run it again", Response.RUN_AGAIN),
 }
 

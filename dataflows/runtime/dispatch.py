@@ -12,6 +12,7 @@ from dataflows.runtime.instance import Instance, Lane, ticks
 from dataflows.runtime.messages import (
     Close,
     Counts,
+    Cue,
     Errand,
     Glimpse,
     Open,
@@ -71,8 +72,9 @@ class Share:
 
 
 class Dispatch:
-    def __init__(self, instance: Instance, bench: Bench, job: Job) -> None:
-        self._instance, self._bench, self._job = instance, bench, job
+    def __init__(self, instance: Instance, bench: Bench, job: Job, cue: Cue | None) -> None:
+        self._instance, self._bench, self._job, self._cue = instance, bench, job, cue
+        self._graph = bench.graph_for(job.config)
         self.spent_s = 0.0  # time in which the job was free to move
         self.is_running = False
         self.fault: Fault | None = None
@@ -98,19 +100,43 @@ class Dispatch:
         silence_s = self._bench.settings.simulator.silence_s
         return self._stalls(max(_STALL_S, _STALL_SHARE * silence_s))
 
+    def begin(self, stops: int, errand: Errand | None = None) -> None:
+        instance, job = self._instance, self._job
+        params = self._bench.node_params(job.config)
+        is_single = self._bench.is_single(self._graph)
+        for lane, share in self.shares.items():
+            instance.send(lane, RECORDER, self._opening(lane, share))
+            work = Work(
+                seeds=share.seeds,
+                params=params,
+                stops=stops + instance.switches.abandoned,
+                cue=self._cue,
+                errand=errand,
+                is_single=is_single,
+            )
+            instance.send(lane, self._graph.simulator.id, work)
+
+    def abandon(self) -> bool:
+        """Have every lane give up its round. Returns whether they are all ready for more work."""
+        self._instance.switches.abandon()
+        trusted, waited_s = (self._graph.simulator.id, RECORDER), 0.0
+        for elapsed_s in ticks():
+            waited_s += elapsed_s
+            if self._is_done() or waited_s > self._bench.settings.simulator.silence_s:
+                break
+            if self._instance.crashes(trusted):
+                return False
+            self.listen(0.1)
+        return self._is_done()
+
+    def _is_done(self) -> bool:
+        return all(share.finished and share.recorded for share in self.shares.values())
+
     def _run(
         self, stops: int, is_cancelled: Callable[[], bool], errand: Errand | None
     ) -> Fault | None:
         instance, profile, job = self._instance, self._bench.profile, self._job
-        params = self._bench.node_params(job.config)
-        is_single = self._bench.is_single(self._bench.graph_for(job.config))
-        for lane, share in self.shares.items():
-            instance.send(lane, RECORDER, self._opening(lane, share))
-            work = Work(
-                seeds=share.seeds, params=params, stops=stops, errand=errand, is_single=is_single
-            )
-            instance.send(lane, self._bench.graph.simulator.id, work)
-
+        self.begin(stops, errand)
         limit_s = profile.runner.timeout_s * max(1, len(job.seeds) / profile.episodes)
         limit_s = math.inf if errand else limit_s  # which has its own length
         cancelled_s = 0.0
@@ -118,10 +144,10 @@ class Dispatch:
             shares = self.shares.values()
             for share in shares:
                 share.wait(elapsed_s)
-            self._listen()
+            self.listen(0.1)
             self.spent_s += 0 if any(share.motion is Motion.HELD for share in shares) else elapsed_s
             cancelled_s += elapsed_s if is_cancelled() else 0
-            if all(share.finished and share.recorded for share in shares) or cancelled_s > _GRACE_S:
+            if self._is_done() or cancelled_s > _GRACE_S:
                 break
             if fault := instance.crash() or self._hang():
                 return fault
@@ -162,8 +188,8 @@ class Dispatch:
                 if isinstance(message, Counts) and lane in unrecorded:
                     unrecorded[lane].recorded |= message.closed
 
-    def _listen(self) -> None:
-        for lane, _, message in self._instance.messages(0.1):
+    def listen(self, timeout_s: float) -> None:
+        for lane, _, message in self._instance.messages(timeout_s):
             share = self.shares.get(lane)
             if isinstance(message, Counts):
                 lane.take_counts(message.topics)
@@ -173,7 +199,10 @@ class Dispatch:
             elif share and isinstance(message, Progress):
                 share.advance(message)
             elif share and isinstance(message, Glimpse):
-                lane.scene = captioned(message, self._job.seeds, share.verdicts)
+                self._show(lane, message)
+
+    def _show(self, lane: Lane, glimpse: Glimpse) -> None:
+        lane.scene = captioned(glimpse, self._job.seeds, self.shares[lane].verdicts)
 
     def _hang(self) -> Fault | None:
         limit_s = self._bench.settings.simulator.silence_s
@@ -195,11 +224,11 @@ class Dispatch:
             return RECORDER
         if share.simulator_quiet_s > quiet_s:
             return self._bench.graph.simulator.id
-        return silent_node(self._bench.graph, lane.topics)
+        return silent_node(self._graph, lane.topics)
 
 
-def silent_node(graph: Graph, topics: Mapping[str, TopicCount]) -> str:
-    """Follow the missing command upstream, through nodes that have not answered this round."""
+def silent_node(graph: Graph, topics: Mapping[str, TopicCount], missing: str = "") -> str:
+    """Follow a missing topic, by default the command, up through nodes that have not answered."""
     simulator = graph.simulator
 
     def last_s(topic: str) -> float:
@@ -207,10 +236,10 @@ def silent_node(graph: Graph, topics: Mapping[str, TopicCount]) -> str:
 
     began_s = last_s(f"{simulator.id}/task")
     nodes = {node.id: node for node in graph.nodes}
-    trail = [simulator.id, simulator.inputs["command"].partition("/")[0]]
+    trail = [simulator.id, (missing or simulator.inputs["command"]).partition("/")[0]]
     while True:
-        missing = [t for t in nodes[trail[-1]].sources.values() if last_s(t) < began_s]
-        senders = [name for topic in missing if (name := topic.partition("/")[0]) not in trail]
+        unheard = [t for t in nodes[trail[-1]].sources.values() if last_s(t) < began_s]
+        senders = [name for topic in unheard if (name := topic.partition("/")[0]) not in trail]
         if not senders:
             return trail[-1]
         trail.append(senders[0])

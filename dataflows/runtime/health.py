@@ -4,14 +4,14 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from dataflows.graph.bench import Bench
-from dataflows.graph.file import RECORDER
+from dataflows.graph.file import RECORDER, Graph
 from dataflows.runtime.dispatch import Dispatch
+from dataflows.runtime.launch import recorded_as
 from engine.core.live import Health, Motion, Node
-from engine.core.observation import Fault
+from engine.core.observation import Fault, Swap
 
 
-def wiring_of(bench: Bench) -> tuple[Node, ...]:
-    graph = bench.graph
+def wiring_of(bench: Bench, graph: Graph) -> tuple[Node, ...]:
     nodes = (
         Node(
             node.id,
@@ -23,7 +23,7 @@ def wiring_of(bench: Bench) -> tuple[Node, ...]:
         )
         for node in graph.nodes
     )
-    heard = tuple((topic.replace("/", "."), topic) for topic in graph.topics)
+    heard = tuple((recorded_as(topic), topic) for topic in graph.topics)
     return *nodes, Node(RECORDER, "benchside:recorder", heard, ())
 
 
@@ -35,12 +35,23 @@ def but(nodes: Sequence[Node], name: str | None, health: Health, detail: str) ->
     return tuple(replace(n, health=health, detail=detail) if n.id == name else n for n in nodes)
 
 
-def after(nodes: Sequence[Node], fault: Fault) -> tuple[Node, ...]:
+def after(nodes: Sequence[Node], fault: Fault, is_up: bool) -> tuple[Node, ...]:
     """A fault that is no one node's, such as a timeout or the end of dora, shows on them all."""
     if not any(node.id == fault.node for node in nodes):
         return all_of(nodes, Health.FAILED, fault.detail)
-    others = all_of(nodes, Health.EXITED, f"stopped after the fault in {fault.node}")
+    if is_up:
+        others = all_of(nodes, Health.WAITING, f"for {fault.node} to be restarted")
+    else:
+        others = all_of(nodes, Health.EXITED, f"stopped after the fault in {fault.node}")
     return but(others, fault.node, Health.FAILED, fault.detail)
+
+
+def changing(nodes: Sequence[Node], swaps: Sequence[Swap]) -> tuple[Node, ...]:
+    shown = all_of(nodes, Health.WAITING, f"for {', '.join(swap.node for swap in swaps)} to change")
+    for swap in swaps:
+        detail = "restarting" if swap.old == swap.new else f"changing to {swap.new}"
+        shown = but(shown, swap.node, Health.STARTING, detail)
+    return shown
 
 
 def at_work(nodes: Sequence[Node], dispatch: Dispatch) -> tuple[Node, ...]:

@@ -8,17 +8,18 @@ import subprocess
 import tempfile
 import threading
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from dataflows.graph.bench import Bench
-from dataflows.graph.file import RECORDER
+from dataflows.graph.file import RECORDER, Graph
 from dataflows.runtime.launch import environment, write_instance
 from dataflows.runtime.link import Link, listen
 from dataflows.runtime.messages import Message, TopicCount
 from dataflows.runtime.private import PYTHON
+from dataflows.runtime.strays import kill_marked
 from dataflows.runtime.switches import Switches
 from dataflows.runtime.window import Window
 from engine.core.live import Scene
@@ -55,19 +56,23 @@ def _messages(topics: Mapping[str, TopicCount]) -> int:
 
 
 class Instance:
-    def __init__(self, bench: Bench) -> None:
+    def __init__(self, bench: Bench, graph: Graph) -> None:
+        self.graph = graph
+        # What dora calls each node: its id at the launch, and ID.NUMBER once it has been swapped.
+        self.names = {node.id: node.id for node in graph.nodes} | {RECORDER: RECORDER}
         self.folder = Path(tempfile.mkdtemp(prefix="benchside-"))
         count = bench.settings.simulator.processes
         self.lanes = [Lane(self.folder / f"lane_{n}") for n in range(1, count + 1)]
         self._send_timeout_s = bench.settings.simulator.silence_s
         self._log_offsets: dict[Path, int] = {}
+        self._unsaved: dict[Path, bytes] = {}  # logs, by their place in a job's folder
         try:
             self.switches = Switches(self.folder)
             for lane in self.lanes:
                 lane.folder.mkdir()
                 for node in (bench.graph.simulator.id, RECORDER):
                     lane.listeners[node] = listen(lane.folder / f"{node}.sock")
-            write_instance(self.folder, bench, [lane.folder for lane in self.lanes])
+            write_instance(self.folder, bench, graph, [lane.folder for lane in self.lanes])
             with (self.folder / "keeper.log").open("wb") as log:
                 self._keeper = subprocess.Popen(
                     [*PYTHON, "-m", "dataflows.runtime.keeper", self.folder],
@@ -111,21 +116,26 @@ class Instance:
 
     def crash(self) -> Fault | None:
         """The first program to have ended, as the others may only have followed it."""
+        return next(iter(self.crashes(self.names.values())), None)
+
+    def crashes(self, names: Collection[str]) -> list[Fault]:
+        """Of dora's own programs, and of the nodes that it knows by these names."""
         if self._keeper.poll() is not None:
-            return self._fault(self.folder / "keeper.exit", self._keeper.returncode)
+            return [self._fault(self.folder / "keeper.exit", self._keeper.returncode)]
         ended = []
         with suppress(FileNotFoundError):  # the keeper was told to end, and is tidying up
-            for path in (*self.folder.glob("*.exit"), *self.folder.glob("*/*.exit")):
+            nodes = (path for path in self.folder.glob("*/*.exit") if path.stem in names)
+            for path in (*self.folder.glob("*.exit"), *nodes):
                 status = path.read_text().strip()
                 if status and not (
                     path.match("start_*.exit") and path.parent == self.folder and status == "0"
                 ):
                     ended.append((status == "0", path.stat().st_mtime_ns, path, int(status)))
-        return self._fault(*min(ended)[2:]) if ended else None
+        return [self._fault(*each[2:]) for each in sorted(ended)]
 
     def _fault(self, path: Path, status: int) -> Fault:
         is_node = path.parent != self.folder
-        name = path.stem if is_node else f"dora {path.stem.partition('_')[0]}"
+        name = _node_of(path) if is_node else f"dora {path.stem.partition('_')[0]}"
         number = -status if status < 0 else status - 128  # a shell adds 128 to a signal
         if number in signal.valid_signals():
             detail = f"{name} was ended by signal {number} ({signal.strsignal(number)})"
@@ -141,17 +151,35 @@ class Instance:
         with suppress(FileNotFoundError):
             for path in self.folder.glob("*/*.pid"):
                 if pid := path.read_text().strip():
-                    found[int(pid)] = path.stem
+                    found[int(pid)] = _node_of(path)
         return found
 
     def save_logs(self, folder: Path) -> None:
         """Keep what each node has printed since the last call."""
         for log in self.folder.glob("*/*.log"):
-            offset = self._log_offsets.get(log, 0)
+            self._read_log(log)
+        unsaved, self._unsaved = self._unsaved, {}
+        for place, text in unsaved.items():
+            (folder / place.parent).mkdir(exist_ok=True)
+            (folder / place).write_bytes(text)
+
+    def end(self, name: str) -> None:
+        """Kill a node in every lane, with all that it started. Only its log is kept."""
+        stems = [lane.folder / name for lane in self.lanes]
+        kill_marked(self._keeper.pid, stems)
+        for stem in stems:
+            self._read_log(log := Path(f"{stem}.log"))
+            self._log_offsets.pop(log, None)
+            for suffix in ("sh", "log", "pid", "exit"):
+                Path(f"{stem}.{suffix}").unlink(missing_ok=True)
+
+    def _read_log(self, log: Path) -> None:
+        offset = self._log_offsets.get(log, 0)
+        with suppress(FileNotFoundError):
             self._log_offsets[log] = log.stat().st_size
-            if text := _tail(log, offset):
-                (folder / log.parent.name).mkdir(exist_ok=True)
-                (folder / log.parent.name / log.name).write_bytes(text)
+        if text := _tail(log, offset):
+            place = Path(log.parent.name, f"{_node_of(log)}.log")
+            self._unsaved[place] = (self._unsaved.get(place, b"") + text)[-_LOG_TAIL_BYTES:]
 
     def close(self) -> None:
         assert self._keeper.stdin
@@ -166,6 +194,10 @@ class Instance:
         for lane in self.lanes:
             for source in (*lane.listeners.values(), *(k.socket for k in lane.links.values())):
                 source.close()
+
+
+def _node_of(file: Path) -> str:
+    return file.name.partition(".")[0]
 
 
 def _tail(log: Path, offset: int) -> bytes:

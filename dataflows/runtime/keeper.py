@@ -43,6 +43,7 @@ def main(folder: Path) -> None:
         _await_port(_run(folder, "daemon.sh", port))
         for script in sorted(folder.glob("start_*.sh")):
             _run(folder, script.name, port)
+        signal.signal(signal.SIGCHLD, signal.SIG_IGN)  # what a swap orphans leaves no zombie
         _pause(None)
     finally:
         signal.pthread_sigmask(signal.SIG_BLOCK, _STOP_SIGNALS)

@@ -12,7 +12,7 @@ from pathlib import Path
 import yaml
 
 from dataflows.graph.bench import Bench
-from dataflows.graph.file import RECORDER, Node, env_text
+from dataflows.graph.file import RECORDER, Graph, Node, env_text
 from dataflows.runtime.private import (
     COORDINATOR,
     DORA,
@@ -24,41 +24,69 @@ from dataflows.runtime.private import (
     private_environment,
 )
 
+MARK = "BENCHSIDE_STEM"
+"""In the environment of a node's processes, so that those which leave its group are found too."""
+
+_IDLE = f"{RECORDER}/idle"  # a topic on which nothing is ever sent
+_HOLD = {"benchside.hold": _IDLE}  # dora ends a node once all of its inputs are disconnected
+_TERSE = {"RUST_BACKTRACE": "0"}  # refusals are routine in a swap, and a backtrace is slow
+
 
 def environment() -> dict[str, str]:
     return private_environment({k: v for k, v in os.environ.items() if k != "PYTHONPATH"})
 
 
-def write_instance(folder: Path, bench: Bench, lanes: Sequence[Path]) -> None:
+def write_instance(folder: Path, bench: Bench, graph: Graph, lanes: Sequence[Path]) -> None:
     """Each lane's folder gets its own copy of the graph."""
-    _write_script(folder / "coordinator", COORDINATOR, coordinator_environment(folder))
-    _write_script(folder / "daemon", prepare_daemon(folder), {})
+    _write_script(folder / "coordinator", COORDINATOR, coordinator_environment(folder) | _TERSE)
+    _write_script(folder / "daemon", prepare_daemon(folder), _TERSE)
+    heard = dict.fromkeys(_possible_topics(bench), _IDLE) | {topic: topic for topic in graph.topics}
+    inputs = {recorded_as(topic): source for topic, source in heard.items()}
     for lane in lanes:
-        _write_lane(lane, bench)
-        start = ("start", "--detach", str(lane / "graph.yml"))
+        recorder = (*PYTHON, "-m", "dataflows.traces.recorder", graph.simulator.id)
+        _write_script(lane / RECORDER, recorder, LEAN_NODE)
+        described = [_describe(RECORDER, inputs, [_IDLE.partition("/")[2]])]
+        for node in graph.nodes:
+            _write_node(lane / node.id, bench, node)
+            described.append(_describe(node.id, node.inputs, node.outputs))
+        (lane / "graph.yml").write_text(yaml.safe_dump({"nodes": described}))
+        start = ("start", "--detach", f"--name={lane.name}", str(lane / "graph.yml"))
         _write_script(folder / f"start_{lane.name}", (*DORA, *start), {})
 
 
-def _write_lane(lane: Path, bench: Bench) -> None:
-    topics = {topic.replace("/", "."): topic for topic in bench.graph.topics}
-    described = [_describe(RECORDER, topics, ())]
-    recorder = (*PYTHON, "-m", "dataflows.traces.recorder", bench.graph.simulator.id)
-    _write_script(lane / RECORDER, recorder, LEAN_NODE)
-    for node in bench.graph.nodes:
-        described.append(_describe(node.id, node.inputs, node.outputs))
-        identity = {"BENCHSIDE_NODE": node.id}
-        manifest = bench.manifest_of(node)
-        if manifest and manifest.is_built_in:
-            _write_script(lane / node.id, manifest.command(), identity | LEAN_NODE)
-        else:
-            home = manifest.folder if manifest else bench.graph_path.parent
-            command = manifest.command() if manifest else _command(node, home)
-            command += shlex.split(node.args)
-            env = (manifest.run.env if manifest else {}) | node.env
-            inherited = {"PYTHONPATH": os.environ.get("PYTHONPATH", ""), "PYTHONUNBUFFERED": "1"}
-            own = {name: env_text(value) for name, value in env.items()}
-            _write_script(lane / node.id, command, inherited | own | identity, home)
-    (lane / "graph.yml").write_text(yaml.safe_dump({"nodes": described}))
+def write_candidate(stem: Path, bench: Bench, node: Node) -> dict[str, object]:
+    """For a running graph. Returns what dora is to add: a node that as yet hears no topic."""
+    _write_node(stem, bench, node)
+    return _describe(stem.name, node.inputs | dict.fromkeys(node.sources, _IDLE), node.outputs)
+
+
+def recorded_as(topic: str) -> str:
+    """The recorder's input for it."""
+    return topic.replace("/", ".")
+
+
+def _possible_topics(bench: Bench) -> list[str]:
+    """An input's queue is set as its node starts, so the recorder has one for each of these."""
+    profile = bench.profile
+    choices = [
+        {name: c} for name, param in profile.params.items() if param.slot for c in param.options
+    ]
+    return [topic for one in choices for topic in bench.graph_for(profile.defaults | one).topics]
+
+
+def _write_node(stem: Path, bench: Bench, node: Node) -> None:
+    identity = {"BENCHSIDE_NODE": node.id, MARK: str(stem)}
+    manifest = bench.manifest_of(node)
+    if manifest and manifest.is_built_in:
+        _write_script(stem, manifest.command(), identity | LEAN_NODE, lingers=True)
+        return
+    home = manifest.folder if manifest else bench.graph_path.parent
+    command = manifest.command() if manifest else _command(node, home)
+    command += shlex.split(node.args)
+    env = (manifest.run.env if manifest else {}) | node.env
+    inherited = {"PYTHONPATH": os.environ.get("PYTHONPATH", ""), "PYTHONUNBUFFERED": "1"}
+    own = {name: env_text(value) for name, value in env.items()}
+    _write_script(stem, command, inherited | own | identity, home, lingers=True)
 
 
 def _command(node: Node, home: Path) -> list[str]:
@@ -70,15 +98,20 @@ def _command(node: Node, home: Path) -> list[str]:
 def _describe(name: str, inputs: Mapping[str, str], outputs: Sequence[str]) -> dict[str, object]:
     queued = {
         key: source if source.startswith("dora/") else {"source": source, **LOSSLESS}
-        for key, source in inputs.items()
+        for key, source in {**inputs, **_HOLD}.items()
     }
     script = {"path": "/bin/sh", "args": f"{name}.sh"}
     return {"id": name, **script, "inputs": queued, "outputs": list(outputs)}
 
 
 def _write_script(
-    stem: Path, command: Sequence[str], env: Mapping[str, str], cwd: Path | None = None
+    stem: Path,
+    command: Sequence[str],
+    env: Mapping[str, str],
+    cwd: Path | None = None,
+    lingers: bool = False,
 ) -> None:
+    """One that `lingers` outlasts its program: dora cannot remove a node that it saw end."""
     log, pid, status = (shlex.quote(f"{stem}.{suffix}") for suffix in ("log", "pid", "exit"))
     lines = [
         f"exec >{log} 2>&1 </dev/null",
@@ -87,5 +120,6 @@ def _write_script(
         *(f"export {name}={shlex.quote(value)}" for name, value in env.items()),
         f"cd {shlex.quote(str(cwd or stem.parent))} && {shlex.join(command)}",
         f"echo $? >{status}",
+        *["kill -STOP $$"] * lingers,
     ]
     Path(f"{stem}.sh").write_text("\n".join(lines) + "\n")

@@ -16,7 +16,8 @@ import pyarrow as pa
 from dataflows.probe.meter import Meter
 from dataflows.probe.sampler import Sampler
 from dataflows.runtime.link import Link, listen
-from dataflows.runtime.messages import Ask, Seen, TopicCount
+from dataflows.runtime.messages import Ask, Examine, Examined, Ready, Renumber, Seen, TopicCount
+from dataflows.runtime.proof import examine
 from dataflows.runtime.window import PATIENCE_S, SOCKET
 from engine.core.live import Sample
 
@@ -55,9 +56,25 @@ class Lookout:
             with self._listener.accept()[0] as connection, suppress(OSError, EOFError):
                 connection.settimeout(PATIENCE_S)
                 link = Link(connection)
-                if isinstance(ask := link.receive(PATIENCE_S), Ask):
-                    counts = self.counts()
-                    link.send(Seen(topics=counts, samples=self._samples(ask)))
+                match link.receive(PATIENCE_S):
+                    case Ask() as ask:
+                        counts = self.counts()
+                        link.send(Seen(topics=counts, samples=self._samples(ask)))
+                    case Examine() as order:
+                        link.send(self._examine(order))
+                    case Renumber() as change:
+                        self._renumber(change)
+                        link.send(Ready())
+
+    def _examine(self, order: Examine) -> Examined:
+        with self._lock:
+            heard = {t: last[:2] for t, last in self._last.items() if last[2] >= order.since_s}
+        return examine(order, heard)
+
+    def _renumber(self, change: Renumber) -> None:
+        with self._lock:
+            for topic in self._meters.keys() & change.topics:
+                self._meters[topic].change_sender()
 
     def _samples(self, ask: Ask) -> tuple[Sample, ...]:
         with self._lock:

@@ -33,18 +33,23 @@ class Ready(Record):
     kind: Literal["ready"] = "ready"
 
 
+class Cue(Record):
+    """What the node in a rig's place needs to open a round. With no more, it can move nothing."""
+
+    model: str  # a built-in arm, or a URDF file
+    start_rad: tuple[float, ...]
+    limits: Limits
+    instruction: str | None  # a task's
+
+
 class Errand(Record):
-    """What the node in a rig's place needs for one episode."""
+    """What it also needs for one episode."""
 
     folder: str  # of the supervisor's sockets
     token: str
     epoch: int  # of the arming that the episode belongs to
-    model: str  # a built-in arm, or a URDF file
-    start_rad: tuple[float, ...]
     episode_s: float
-    limits: Limits
     slowdown: int  # above 1 in a check
-    instruction: str | None  # a task's
     emulator: str | None  # its folder
 
 
@@ -53,7 +58,8 @@ class Work(Record):
     seeds: tuple[int, ...]
     params: dict[str, Config]
     stops: int  # the work ends as soon as the switches count any other number
-    errand: Errand | None = None
+    cue: Cue | None = None  # on a rig
+    errand: Errand | None = None  # on a rig, unless it is a rehearsal
     is_single: bool = False  # one episode at a time, for a node that takes no batches
 
 
@@ -136,7 +142,44 @@ class Seen(Record):
     samples: tuple[Sample, ...]  # of the topics that have had a message since
 
 
+class Owed(Record):
+    """What a topic must carry in a rehearsal."""
+
+    columns: dict[str, str] = {}  # as a schema gives them
+    keys: tuple[str, ...] = ()  # of the metadata
+
+
+class Examine(Record):
+    kind: Literal["examine"] = "examine"
+    simulator: str
+    since_s: float  # when the rehearsal began, on the machine's monotonic clock
+    topics: dict[str, Owed]
+
+
+class Examined(Record):
+    kind: Literal["examined"] = "examined"
+    misfits: dict[str, str]  # for each topic that has answered; empty where the answer fits
+
+
+class Renumber(Record):
+    kind: Literal["renumber"] = "renumber"
+    topics: tuple[str, ...]  # whose sender has changed
+
+
 Message = Annotated[
-    Build | Starting | Ready | Work | Progress | Glimpse | Open | Close | Counts | Ask | Seen,
+    Build
+    | Starting
+    | Ready
+    | Work
+    | Progress
+    | Glimpse
+    | Open
+    | Close
+    | Counts
+    | Ask
+    | Seen
+    | Examine
+    | Examined
+    | Renumber,
     Field(discriminator="kind"),
 ]

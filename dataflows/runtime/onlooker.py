@@ -4,6 +4,7 @@ import threading
 from collections.abc import Sequence
 
 from dataflows.graph.bench import Bench
+from dataflows.graph.file import Graph
 from dataflows.probe.declared import DeclaredRates
 from dataflows.runtime.health import wiring_of
 from dataflows.runtime.instance import Instance
@@ -19,15 +20,20 @@ class Onlooker:
 
     def __init__(self, bench: Bench) -> None:
         self.interest, self._lock = Interest(), threading.Lock()
-        self.wiring = wiring_of(bench)
-        # No timer sets the pace of what is in lockstep with the simulator.
-        paced = [node for node in self.wiring if node.id != bench.graph.simulator.id]
-        self._rates = TopicRates(bench.graph.topics, DeclaredRates(paced))
+        self._bench = bench
+        self.show(bench.graph_for(bench.profile.defaults))
         self._instance: Instance | None = None  # kept once closed, so that its last state shows
         self._usage = Usage(lambda: self._instance.groups() if self._instance else {})
         self._asking = Polled(self._ask, ASK_EVERY_S, None)
 
+    def show(self, graph: Graph) -> None:
+        self.wiring = wiring_of(self._bench, graph)
+        # No timer sets the pace of what is in lockstep with the simulator.
+        paced = [node for node in self.wiring if node.id != graph.simulator.id]
+        self._rates = TopicRates(graph.topics, DeclaredRates(paced))
+
     def follow(self, instance: Instance) -> None:
+        self.show(instance.graph)
         with self._lock:
             self._instance = instance
             instance.switches.want_scene(self.interest.scene)

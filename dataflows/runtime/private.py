@@ -23,7 +23,10 @@ DORA_SETTINGS = ("DORA_", "ZENOH_")
 """The user's own could open a port to the network, or join another instance."""
 
 LOSSLESS = {"queue_size": 10_000, "queue_policy": "backpressure"}
-"""For an input. Either of these alone loses messages."""
+"""For an input. Either of these alone loses messages.
+
+It also sends the topic through the daemon, and only such a topic can be connected and disconnected.
+"""
 
 LEAN_NODE = {
     "OMP_NUM_THREADS": "1",

@@ -8,10 +8,11 @@ from pathlib import Path
 from dataflows.graph.bench import Bench
 from dataflows.runtime.dispatch import Dispatch
 from dataflows.runtime.results import count_failures, hash_records, measure, write_episodes
+from dataflows.runtime.swap import Outcome
 from dataflows.runtime.warm import WarmGraph
 from engine.core.contract import Profile
 from engine.core.live import Interest, Interlock, Live, Motion
-from engine.core.observation import Fault, Observation
+from engine.core.observation import Fault, Observation, Swap
 from engine.core.runner import LEASE_S, Job
 
 _HALTED = "halted"
@@ -56,17 +57,17 @@ class DataflowRunner:
             stops, is_latched = self._stops, self._is_latched
         episodes = len(job.seeds)
         if is_latched:
-            return Observation(
-                episodes=episodes, metrics={}, failures={_HALTED: episodes}, halted=True
-            )
+            return _not_run(episodes, Outcome())
+        change = self._graph.bring_to(job.config, lambda: self._stops != stops)
+        if not change.is_made:
+            self._graph.save_logs(job)
+            return _not_run(episodes, change)
         self._dispatch = dispatch = self._graph.dispatch(job)
         self._is_running, began_s = True, time.monotonic()
         try:
             fault = dispatch.run(stops, lambda: self._is_cancelled)
             wall_s = time.monotonic() - began_s
-            dispatch.save()
-            if fault:
-                self.close()
+            self._graph.finish(dispatch)
         finally:
             self._is_running = False
 
@@ -85,7 +86,12 @@ class DataflowRunner:
             wall_seconds=wall_s,
             held_s=round(max(0.0, wall_s - dispatch.spent_s), 1),
             traces=hash_records(job.folder) if job.folder else {},
+            swaps=change.swaps,
         )
+
+    def restart(self, node_id: str) -> Swap:
+        """Swap a node for itself, between jobs. If that fails the record says why."""
+        return self._graph.restart(node_id, lambda: self._is_cancelled)
 
     def close(self) -> None:
         self._graph.close()
@@ -139,3 +145,15 @@ class DataflowRunner:
         with self._lock:
             if instance := self._graph.instance:
                 instance.switches.set(self._stops, self._renewed_ns)
+
+
+def _not_run(episodes: int, change: Outcome) -> Observation:
+    fault = change.fault
+    return Observation(
+        episodes=episodes,
+        metrics=measure(episodes, ()) if fault else {},
+        failures={fault.kind.value if fault else _HALTED: episodes},
+        fault=fault,
+        halted=not fault,
+        swaps=change.swaps,
+    )

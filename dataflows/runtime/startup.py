@@ -7,7 +7,7 @@ import psutil
 
 from dataflows.graph.bench import Bench
 from dataflows.graph.catalogue import GENESIS, MUJOCO, RIG
-from dataflows.graph.file import RECORDER
+from dataflows.graph.file import RECORDER, Graph
 from dataflows.runtime.caption import captioned
 from dataflows.runtime.instance import Instance, ticks
 from dataflows.runtime.messages import Build, Glimpse, Ready, Starting
@@ -16,7 +16,7 @@ from engine.core.errors import BlockedError
 FIRST_STEP = Starting(step="starting dora", fraction=0)
 
 _STEP_S = 900  # one cold kernel on a slow, busy machine
-_JOIN_S = 60
+JOIN_S = 60
 _LANE_GB = {GENESIS: 1.5, MUJOCO: 0.5, RIG: 0}  # not counting the libraries that lanes share
 
 
@@ -59,8 +59,8 @@ def await_ready(
             return
         if crash := instance.crash():
             raise BlockedError(f"the dataflow did not start: {crash.detail}; {_fix(crash.detail)}")
-        if quiet_s > (_STEP_S if 0 < slowest.fraction < 1 else _JOIN_S):
-            raise BlockedError(_stall(bench, slowest, quiet_s))
+        if quiet_s > (_STEP_S if 0 < slowest.fraction < 1 else JOIN_S):
+            raise BlockedError(_stall(bench, instance.graph, slowest, quiet_s))
 
 
 def _fix(cause: str) -> str:
@@ -74,8 +74,8 @@ def _fix(cause: str) -> str:
     return "fix that, and run again"
 
 
-def _stall(bench: Bench, step: Starting, quiet_s: float) -> str:
-    typed = {node.id: bench.manifest_of(node) for node in bench.graph.nodes}
+def _stall(bench: Bench, graph: Graph, step: Starting, quiet_s: float) -> str:
+    typed = {node.id: bench.manifest_of(node) for node in graph.nodes}
     own = [name for name, manifest in typed.items() if not (manifest and manifest.is_built_in)]
     advice = f"check that these nodes call dora.Node(): {', '.join(own)}"
     fix = advice if own and step.fraction == 1 else "check the machine's load and memory"

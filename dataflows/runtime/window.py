@@ -5,7 +5,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from dataflows.runtime.link import Link
-from dataflows.runtime.messages import Ask, Seen, TopicCount
+from dataflows.runtime.messages import Ask, Message, Seen, TopicCount
 from engine.core.live import Sample
 
 SOCKET = "lookout.socket"
@@ -33,17 +33,18 @@ class Window:
         self.keep_only(topics)
         kept = dict(self._samples)
         ask = Ask(topics={topic: kept[topic][1] if topic in kept else 0 for topic in topics})
+        if not isinstance(seen := self.request(ask), Seen):
+            return False
+        for sample in seen.samples:
+            kept[sample.topic] = sample, seen.topics.get(sample.topic, TopicCount()).messages
+        self.counts, self._samples = seen.topics, kept
+        return True
+
+    def request(self, message: Message) -> Message | None:
+        """Its reply, if one comes in time. Any thread may call this."""
         with suppress(OSError, EOFError):
             link = Link.connect(self._path, PATIENCE_S)
             with link.socket:
-                link.send(ask)
-                seen = link.receive(PATIENCE_S)
-            if isinstance(seen, Seen):
-                for sample in seen.samples:
-                    kept[sample.topic] = (
-                        sample,
-                        seen.topics.get(sample.topic, TopicCount()).messages,
-                    )
-                self.counts, self._samples = seen.topics, kept
-                return True
-        return False
+                link.send(message)
+                return link.receive(PATIENCE_S)
+        return None

@@ -8,7 +8,7 @@ from threading import Event
 from dataflows.runtime.dispatch import Dispatch, Share
 from dataflows.runtime.messages import Errand
 from dataflows.runtime.warm import WarmGraph
-from engine.core.observation import Fault, FaultKind, Observation
+from engine.core.observation import Fault, FaultKind, Observation, Swap
 from engine.core.rig import JAWS_OPEN, Question, RigMode
 from engine.core.runner import Job
 from hardware.bridge.control import Control, refusal_of
@@ -34,6 +34,12 @@ class _WithdrawnError(_NotRunError):
     """The campaign was paused before the arm set off."""
 
 
+class _NotSwappedError(_NotRunError):
+    def __init__(self, fault: Fault | None) -> None:
+        super().__init__()
+        self.fault = fault
+
+
 class Episodes:
     """One thread calls `run`. Any may read the attributes."""
 
@@ -52,7 +58,8 @@ class Episodes:
         self._needs_operator = bool(fit.task) or emulator is None
         self._carried: tuple[int | None, float] = None, -math.inf  # an arming, and until when
         self._paused, self._has_set_off = paused, False
-        self._held_s = 0.0
+        self._held_s = self._swapping_s = 0.0
+        self._swaps: tuple[Swap, ...] = ()
         self.prompts = Prompts()
         self.dispatch: Dispatch | None = None
         self.may_arm = True  # not while someone may have their hands in the scene
@@ -60,17 +67,20 @@ class Episodes:
 
     def run(self, job: Job) -> Observation:
         began_s, self._held_s, self._has_set_off = time.monotonic(), 0.0, False
+        self._swaps, self._swapping_s = (), 0.0
         try:
             seen = self._perform(job, self._prepare(job))
         except _NotRunError as error:
-            fault, withdrawn = _trouble(str(error)), isinstance(error, _WithdrawnError)
+            fault = error.fault if isinstance(error, _NotSwappedError) else _trouble(str(error))
+            withdrawn = isinstance(error, _WithdrawnError)
             seen = Observation(
                 episodes=0, metrics={}, fault=fault, halted=not fault, withdrawn=withdrawn
             )
         finally:
             self.may_arm, self.is_moving = True, False
         self._control.deliver_notes()
-        spent = {"wall_seconds": time.monotonic() - began_s, "held_s": round(self._held_s, 1)}
+        wall_s = time.monotonic() - began_s - self._swapping_s
+        spent = {"wall_seconds": wall_s, "held_s": round(self._held_s, 1), "swaps": self._swaps}
         return seen.model_copy(update=spent)
 
     def _prepare(self, job: Job) -> Errand:
@@ -79,6 +89,9 @@ class Episodes:
             raise _NotRunError("it needs an operator; resume this run in a terminal")
         self._wait(lambda: console.status.mode is not RigMode.PARKING)
         self._graph.start(self._is_stopped)
+        self._heed_stop()
+        if self._graph.differs_from(job.config):
+            self._swap(job)
         epoch, until_s = self._carried
         if self._needs_operator:
             self._disarm("for the scene to be set")
@@ -97,14 +110,27 @@ class Episodes:
             folder=str(console.folder),
             token=console.token,
             epoch=epoch,
-            model=fit.rig.arm.model,
-            start_rad=fit.start_rad,
             episode_s=fit.episode_s,
-            limits=fit.limits,
             slowdown=slowdown(fit.limits) if job.is_check else 1,
-            instruction=fit.task.instruction if fit.task else None,
             emulator=str(self._emulator.folder) if self._emulator else None,
         )
+
+    def _swap(self, job: Job) -> None:
+        """An arming never outlasts the graph that it was given to."""
+
+        def must_end() -> bool:
+            return self._is_stopped() or self._epoch() is not None
+
+        self._disarm("for a node to be swapped")
+        if not self._wait(lambda: self._epoch() is None, SLOW_CALL_S):
+            raise _NotRunError("it could not be disarmed for a node to be swapped")
+        began_s = time.monotonic()
+        change = self._graph.bring_to(job.config, must_end)
+        self._swaps, self._swapping_s = change.swaps, time.monotonic() - began_s
+        if not change.is_made:
+            self._disarm("as a swap was rolled back")
+            self._graph.save_logs(job)
+            raise _NotSwappedError(change.fault)
 
     def _arm(self, job: Job) -> None:
         console = self._console

@@ -7,6 +7,7 @@ from typing import Self
 from dataflows.graph.bench import Bench
 from dataflows.robots.arm import Arm
 from dataflows.robots.registry import ARMS
+from dataflows.runtime.messages import Cue
 from dataflows.trusted.shelf import CARTON_NAMES, draw_layout, placing
 from engine.core.contract import Profile, Task
 from engine.core.problems import refusal
@@ -61,6 +62,16 @@ class Fit:
     @property
     def episode_s(self) -> float:
         return (self.task or self.bench.settings.scene).episode_s
+
+    @property
+    def cue(self) -> Cue:
+        instruction = self.task.instruction if self.task else None
+        return Cue(
+            model=self.rig.arm.model,
+            start_rad=self.start_rad,
+            limits=self.limits,
+            instruction=instruction,
+        )
 
     def scene(self, seed: int) -> str:
         """What the operator is to set up."""

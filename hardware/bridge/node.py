@@ -10,8 +10,6 @@ from pathlib import Path
 import numpy as np
 
 from dataflows.graph.settings import Settings
-from dataflows.graph.task import task_metadata
-from dataflows.robots.registry import ARMS, arm_from_urdf, arm_named
 from dataflows.runtime.link import Link
 from dataflows.runtime.messages import (
     REPORT_EVERY_S,
@@ -23,14 +21,15 @@ from dataflows.runtime.messages import (
     Work,
 )
 from dataflows.runtime.ports import Ports
+from dataflows.runtime.switches import Switches
 from dataflows.trusted.command import Command, read_command
-from dataflows.trusted.shelf import briefing, draw_layout
 from engine.core.live import Motion
 from engine.core.observation import ClampSummary
 from engine.guard.tally import merge_summaries
 from hardware.bridge.endings import BackHome, Ended, Ending, OnTime, Verified
 from hardware.bridge.feed import DisarmedError, Feed
 from hardware.bridge.lag import Lag
+from hardware.bridge.rounds import arm_of, open_round, rehearse
 from hardware.emulators.calls import EmulatorError
 from hardware.emulators.launch import Emulator
 from hardware.supervisor.messages import RefusedError
@@ -51,11 +50,10 @@ class Episode:
     def __init__(
         self, number: int, work: Work, settings: Settings, ports: Ports, link: Link
     ) -> None:
-        assert work.errand
+        assert work.errand and work.cue
         self._number, self._work, self._errand = number, work, work.errand
         self._scene, self._ports, self._link = settings.scene, ports, link
-        model = work.errand.model
-        self._arm = arm_named(model) if model in ARMS else arm_from_urdf(Path(model))
+        self._cue, self._arm = work.cue, arm_of(work.cue)
         self._motion: MotionClient | None = None
         self._feed: Feed | None = None
         self._clamps: tuple[ClampSummary, ...] = ()
@@ -77,7 +75,7 @@ class Episode:
     def _perform(self, held: ExitStack) -> tuple[Ended, str]:
         errand = self._errand
         self._motion = held.enter_context(MotionClient(Path(errand.folder), errand.token))
-        start = errand.start_rad, self._arm.gripper_m[1]
+        start = self._cue.start_rad, self._arm.gripper_m[1]
         self._feed = feed = Feed(self._motion, errand.epoch, start, errand.slowdown)
         feed.travel()
         while not feed.is_empty:
@@ -111,14 +109,9 @@ class Episode:
             emulator.reset(seed, self._scene.model_copy(update={"episode_s": limit_s}))
             emulator.begin()
         self._began = True
-        metadata = task_metadata(self._work.params, self._arm, errand.limits)
-        if errand.instruction is not None:
-            task = {"instruction": np.array([errand.instruction])}
-            self._ports.send("task", task, round=self._number, **metadata)
+        open_round(self._ports, self._number, self._work, self._scene, self._arm)
+        if self._cue.instruction is not None:
             return OnTime(limit_s)
-        task, objects = briefing(draw_layout([seed], self._scene, self._arm))
-        self._ports.send("task", task, round=self._number, **metadata)
-        self._ports.send("objects", objects, round=self._number)
         if emulator:
             return Verified(emulator, held.enter_context(ThreadPoolExecutor(1)))
         return BackHome(limit_s, self._arm)
@@ -207,7 +200,11 @@ def main() -> None:
     link.send(Ready())
     while isinstance(work := link.receive(), Work):
         number += 1
-        Episode(number, work, build.settings, ports, link).run()
+        if work.errand:
+            Episode(number, work, build.settings, ports, link).run()
+        else:
+            rehearse(ports, number, work, build.settings.scene, Switches(Path.cwd().parent))
+            link.send(Progress(motion=Motion.IDLE, steps=0, verdicts=(), clamps=(), finished=True))
 
 
 if __name__ == "__main__":

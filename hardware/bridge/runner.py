@@ -51,7 +51,7 @@ class BridgeRunner:
         `timing` is for an emulator alone.
         """
         self._fit = fit = Fit.load(profile, profile_path, found.path)
-        self._graph = WarmGraph(fit.bench)
+        self._graph = WarmGraph(fit.bench, fit.cue)
         self._is_emulated, self._headless = found.emulated, headless
         self._timing = timing or (_UNATTENDED if headless else None)
         self.info, self.sources = terms_of(fit, found.emulated), self._graph.sources

@@ -1,0 +1,70 @@
+"""Judges what a node answered in a rehearsal. It runs where the messages are, in the recorder."""
+
+import re
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from dataflows.graph.topics import decode
+from dataflows.runtime.messages import Examine, Examined, Owed
+
+Heard = tuple[pa.Array, Mapping[str, Any]]
+
+_KINDS = {"float": "fiu", "int": "iu", "bool": "b", "text": "OU"}
+
+
+def examine(order: Examine, heard: Mapping[str, Heard]) -> Examined:
+    """`heard` holds each topic's last message, if that came during the rehearsal."""
+    if (state := heard.get(f"{order.simulator}/state")) is None:
+        return Examined(misfits={})
+    rows, joints = decode(state[0])["joints_rad"].shape
+    number = state[1]["round"]
+    return Examined(
+        misfits={
+            topic: _misfit(*heard[topic], owed, rows, joints)
+            for topic, owed in order.topics.items()
+            if topic in heard and heard[topic][1].get("round", number) == number
+        }
+    )
+
+
+def _misfit(
+    value: pa.Array, metadata: Mapping[str, Any], owed: Owed, rows: int, joints: int
+) -> str:
+    if absent := [key for key in owed.keys if key not in metadata]:
+        return f"its metadata has no {' or '.join(absent)}"
+    if not owed.columns:
+        return ""
+    if not isinstance(value, pa.StructArray):
+        return f"it is an array of {value.type}, with none of {', '.join(owed.columns)}"
+    if len(value) != rows:
+        return f"it has {len(value)} rows for {rows} environments"
+    for name, form in owed.columns.items():
+        if name not in value.type.names:
+            return f"it has no column {name}"
+        if problem := _column_misfit(value.field(name), form, joints):
+            return f"{name} {problem}"
+    return ""
+
+
+def _column_misfit(array: pa.Array, form: str, joints: int) -> str:
+    try:
+        column = decode(pa.StructArray.from_arrays([array], ["column"]))["column"]
+    except (ValueError, pa.ArrowException):
+        return f"is ragged or has gaps, and should be {form}"
+    kind, *axes = re.findall(r"\w+", form)
+    if axes[:1] == ["steps"] and column.ndim == len(axes):  # a single step needs no axis
+        del axes[0]
+    sizes = [str(joints) if axis == "joints" else axis for axis in axes]
+    shape = column.shape[1:]
+    is_shaped = len(shape) == len(sizes) and all(
+        not size.isdecimal() or int(size) == found for size, found in zip(sizes, shape, strict=True)
+    )
+    if not is_shaped or column.dtype.kind not in _KINDS[kind]:
+        return f"is {array.type} in the shape {list(shape)}, and should be {form}"
+    # Some rows may have no answer, such as where a camera cannot see the carton.
+    if kind == "float" and column.size and not np.isfinite(column).any():
+        return "holds no finite number"
+    return ""

@@ -1,0 +1,83 @@
+"""A round that moves nothing and is no episode, in which nodes show that they can answer."""
+
+import time
+from collections.abc import Callable, Mapping
+
+from dataflows.graph.bench import Bench
+from dataflows.graph.file import Graph, Node
+from dataflows.runtime.dispatch import Dispatch, silent_node
+from dataflows.runtime.instance import Instance, Lane, ticks
+from dataflows.runtime.messages import Cue, Examine, Examined, Glimpse, Owed
+from engine.core.errors import BlockedError
+from engine.core.model import Config
+from engine.core.observation import Fault, FaultKind
+from engine.core.runner import Job
+
+_POLL_S = 0.005
+_KEYS = {"round": ("round",), "step": ("round", "tick")}
+
+
+def owed_by(bench: Bench, graph: Graph, node: Node) -> dict[str, Owed]:
+    """The outputs that have a rate. An untyped node owes something on each that another reads."""
+    if (manifest := bench.manifest_of(node)) is None:
+        read = {topic for other in graph.nodes for topic in other.sources.values()}
+        return {topic: Owed() for topic in node.topics if topic in read}
+    return {
+        f"{node.id}/{name}": Owed(columns=dict(port.columns), keys=_KEYS.get(str(port.rate), ()))
+        for name, port in manifest.outputs.items()
+        if port.rate and name in node.outputs
+    }
+
+
+class Rehearsal(Dispatch):
+    """Its scenes are always the same, and owe nothing to a job's seeds."""
+
+    def __init__(self, instance: Instance, bench: Bench, config: Config, cue: Cue | None) -> None:
+        count = len(instance.lanes) * (1 if cue else bench.settings.simulator.batch)
+        super().__init__(instance, bench, Job(config, tuple(range(count)), None), cue)
+
+    def hear(self, owed: Mapping[str, Owed], watch: Callable[[], None]) -> Fault | None:
+        """What kept a lane from answering as it must. `watch` raises to give up.
+
+        Raises `BlockedError` if the lanes cannot take more work.
+        """
+        switches = self._instance.switches
+        order = Examine(
+            simulator=self._graph.simulator.id, since_s=time.monotonic(), topics=dict(owed)
+        )
+        switches.rehearse(True)
+        self.begin(switches.stops - switches.abandoned)
+        try:
+            return self._await(order, watch)
+        finally:
+            if not self.abandon():
+                raise BlockedError("the simulator did not end its rehearsal")
+            switches.rehearse(False)
+
+    def _await(self, order: Examine, watch: Callable[[], None]) -> Fault | None:
+        limit_s, waited_s = self._bench.settings.simulator.silence_s, 0.0
+        waiting = list(self.shares)
+        for elapsed_s in ticks():
+            waited_s += elapsed_s
+            self.listen(_POLL_S)
+            reply = waiting[0].window.request(order)
+            answered = reply.misfits if isinstance(reply, Examined) else {}
+            watch()
+            for topic, misfit in answered.items():
+                if misfit:
+                    detail = f"{topic} does not fit its schema: {misfit}"
+                    return Fault(
+                        kind=FaultKind.SWAP_FAILED, node=topic.partition("/")[0], detail=detail
+                    )
+            if not (missing := [topic for topic in order.topics if topic not in answered]):
+                del waiting[0]
+            if not waiting:
+                break
+            if missing and waited_s > limit_s:
+                node = silent_node(self._graph, waiting[0].topics, missing[0])
+                detail = f"{node} gave no answer to a rehearsal in {limit_s:g} s"
+                return Fault(kind=FaultKind.NODE_HANG, node=node, detail=detail)
+        return None
+
+    def _show(self, lane: Lane, glimpse: Glimpse) -> None:
+        """The last episode stays on show."""

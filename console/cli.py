@@ -10,6 +10,7 @@ import typer
 from console.environ import limit_blas_threads
 from console.nodes.group import nodes
 from console.rigs import group
+from console.traces.group import traces
 
 MOST_EPISODES = 100_000
 LARGEST_SEED = 2**63 - 1
@@ -24,6 +25,7 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 app.add_typer(group.rig, name="rig")
+app.add_typer(traces, name="traces")
 app.add_typer(nodes, name="nodes")
 
 

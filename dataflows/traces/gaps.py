@@ -13,8 +13,8 @@ from dataflows.graph.settings import CONTROL_DT_S
 from dataflows.traces.recording import EPISODES, Episode, Lane, Recording
 from dataflows.traces.streams import NONE, Stream, is_closed, topic_of
 
-Hashes = Mapping[str, frozenset[str | None]]
-"""For a file in a job's folder, each SHA-256 that the journal allows. None allows its absence."""
+Allowed = frozenset[str | None]
+"""Of a file in a job's folder, each SHA-256 that the journal allows. None allows its absence."""
 
 
 class GapKind(StrEnum):
@@ -53,7 +53,7 @@ class Gap:
         return (self.start is None or self.start <= last) and (not self.end or first <= self.end)
 
 
-def find_gaps(recording: Recording, hashes: Hashes = {}) -> list[Gap]:
+def find_gaps(recording: Recording, hashes: Mapping[str, Allowed] = {}) -> list[Gap]:
     gaps = [*file_gaps(recording, hashes), *_altered(recording, hashes)]
     cut = {(gap.lane, gap.topic) for gap in gaps if gap.kind is GapKind.TRUNCATED}
     gaps = [gap for gap in gaps if gap.kind is not GapKind.TRUNCATED]  # placed more closely below
@@ -65,7 +65,7 @@ def find_gaps(recording: Recording, hashes: Hashes = {}) -> list[Gap]:
     return gaps
 
 
-def file_gaps(recording: Recording, hashes: Hashes = {}) -> Iterator[Gap]:
+def file_gaps(recording: Recording, hashes: Mapping[str, Allowed] = {}) -> Iterator[Gap]:
     """Those that show without reading a message."""
     for name, allowed in hashes.items():
         is_there = name in recording.files or (recording.folder / name).exists()
@@ -82,7 +82,7 @@ def sha256(path: Path) -> str | None:
     return None
 
 
-def _altered(recording: Recording, hashes: Hashes) -> Iterator[Gap]:
+def _altered(recording: Recording, hashes: Mapping[str, Allowed]) -> Iterator[Gap]:
     for name, allowed in hashes.items():
         is_ours = name in recording.files or name.endswith(EPISODES)
         if is_ours and sha256(recording.folder / name) not in {None, *allowed}:

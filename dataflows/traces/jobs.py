@@ -1,5 +1,6 @@
 """A run's jobs as its journal has them, each with its folder of traces."""
 
+import math
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
@@ -8,8 +9,9 @@ from itertools import groupby
 from pathlib import Path
 
 from dataflows.graph.settings import Settings
-from dataflows.traces.gaps import Gap, GapKind, Hashes, file_gaps, find_gaps
+from dataflows.traces.gaps import Allowed, Gap, GapKind, file_gaps, find_gaps
 from dataflows.traces.recording import SUCCESS, Episode, Lane, Recording
+from dataflows.traces.streams import topic_of
 from engine.core import events as ev
 from engine.core.contract import Profile
 from engine.core.model import Config
@@ -39,14 +41,20 @@ class RecordedJob:
         return self.prunings[-1].scope if self.prunings else None
 
     @property
-    def hashes(self) -> Hashes:
+    def hashes(self) -> dict[str, Allowed]:
         """A pruning is journalled before it is done, so what it replaces stays allowed."""
         traces = self.observation.traces if self.observation else {}
-        allowed: dict[str, frozenset[str | None]] = {n: frozenset([s]) for n, s in traces.items()}
+        allowed: dict[str, Allowed] = {n: frozenset([s]) for n, s in traces.items()}
         for pruning in self.prunings if traces else ():
             for name, sha in pruning.files.items():
                 allowed[name] = allowed.get(name, frozenset()) | {sha}
         return allowed
+
+    @property
+    def topics(self) -> list[str]:
+        """With those whose files are gone."""
+        named = (topic_of(Path(name)) for name in self.hashes if name.endswith(".arrows"))
+        return sorted({*self.recording.topics, *named})
 
     @property
     def settings(self) -> Settings:
@@ -139,7 +147,7 @@ def jobs_of(run: Path, events: Iterable[ev.Event]) -> dict[str, RecordedJob]:
 
 
 def touching(
-    job: RecordedJob, episodes: Iterable[Episode] | None, from_s: float, to_s: float
+    job: RecordedJob, episodes: Iterable[Episode] | None, from_s: float = 0, to_s: float = math.inf
 ) -> Iterator[Gap]:
     """The gaps in those seconds of those episodes. With None, all of them."""
     chosen = None if episodes is None else list(episodes)

@@ -40,18 +40,23 @@ def write_instance(folder: Path, bench: Bench, graph: Graph, lanes: Sequence[Pat
     """Each lane's folder gets its own copy of the graph."""
     _write_script(folder / "coordinator", COORDINATOR, coordinator_environment(folder) | _TERSE)
     _write_script(folder / "daemon", prepare_daemon(folder), _TERSE)
-    heard = dict.fromkeys(_possible_topics(bench), _IDLE) | {topic: topic for topic in graph.topics}
-    inputs = {recorded_as(topic): source for topic, source in heard.items()}
+    described = as_launched(graph, _possible_topics(bench))
     for lane in lanes:
         recorder = (*PYTHON, "-m", "dataflows.traces.recorder", graph.simulator.id)
         _write_script(lane / RECORDER, recorder, LEAN_NODE)
-        described = [_describe(RECORDER, inputs, [_IDLE.partition("/")[2]])]
         for node in graph.nodes:
             _write_node(lane / node.id, bench, node)
-            described.append(_describe(node.id, node.inputs, node.outputs))
         (lane / "graph.yml").write_text(yaml.safe_dump({"nodes": described}))
         start = ("start", "--detach", f"--name={lane.name}", str(lane / "graph.yml"))
         _write_script(folder / f"start_{lane.name}", (*DORA, *start), {})
+
+
+def as_launched(graph: Graph, later_topics: Sequence[str] = ()) -> list[dict[str, object]]:
+    """The nodes that dora is given."""
+    heard = dict.fromkeys(later_topics, _IDLE) | {topic: topic for topic in graph.topics}
+    inputs = {recorded_as(topic): source for topic, source in heard.items()}
+    recorder = _describe(RECORDER, inputs, [_IDLE.partition("/")[2]])
+    return [recorder, *(_describe(node.id, node.inputs, node.outputs) for node in graph.nodes)]
 
 
 def write_candidate(stem: Path, bench: Bench, node: Node) -> dict[str, object]:

@@ -30,7 +30,7 @@ class Fit:
     def load(cls, profile: Profile, profile_path: Path, rig_path: Path) -> Self:
         """Raises `BadInputError`."""
         rig = load_rig(rig_path)
-        arm, bench = arm_of(rig), Bench.load(profile, profile_path).on_rig()
+        arm, bench = arm_of(rig), Bench.load(profile, profile_path, rig.arm.model)
         limits, task = limits_of(rig, arm), profile.task
         if not task:
             _check_arm(bench, rig, rig_path)

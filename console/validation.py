@@ -9,7 +9,9 @@ from typing import Literal
 from console import inputs
 from console.output import STDOUT, log_output
 from console.summary import contract
-from engine.core.contract import Budget, Goal, Profile
+from dataflows.graph.checks.problem import InvalidError, Problem
+from dataflows.graph.manifest import SUFFIX
+from engine.core.contract import Budget, Goal, Profile, RunnerKind
 from engine.core.errors import BadInputError
 from engine.core.evaluator import episodes_needed
 from engine.core.model import Config, Record
@@ -26,10 +28,11 @@ from panels import wording
 
 
 class Refusal(Record):
-    """This and the next three are the `--json` documents."""
+    """This and the next four are the `--json` documents."""
 
     valid: Literal[False] = False
     problems: tuple[str, ...]
+    details: tuple[Problem, ...] = ()  # the same in parts, where they are the validator's
 
 
 class ValidDataflow(Record):
@@ -38,6 +41,14 @@ class ValidDataflow(Record):
     path: str
     nodes: dict[str, str]
     topics: tuple[str, ...]
+
+
+class ValidManifest(Record):
+    valid: Literal[True] = True
+    kind: Literal["manifest"] = "manifest"
+    path: str
+    name: str
+    provides: str
 
 
 class ValidRig(Record):
@@ -67,17 +78,20 @@ def refusal_shown(as_json: bool) -> Iterator[None]:
         yield
     except BadInputError as error:
         if as_json:
-            STDOUT.document(Refusal(problems=tuple(str(error).split("\n"))))
+            details = error.problems if isinstance(error, InvalidError) else ()
+            STDOUT.document(Refusal(problems=tuple(str(error).split("\n")), details=details))
         raise
 
 
 def validate_file(given: str, rig: str | None, as_json: bool) -> None:
     is_dataflow = Path(given).suffix.lower() in (".yml", ".yaml")
     with refusal_shown(as_json):
-        if rig is not None and (is_dataflow or is_rig(given)):
+        if rig is not None and (is_dataflow or given.endswith(SUFFIX) or is_rig(given)):
             raise BadInputError(f"{given}: only a profile can be checked with a rig; drop --rig")
         if is_dataflow:
             document, lines = _dataflow(Path(given))
+        elif given.endswith(SUFFIX):
+            document, lines = _manifest(Path(given))
         else:
             document, lines = _rig(given) if is_rig(given) else _profile(given, rig)
     log_output(as_json).say(*lines)
@@ -86,29 +100,34 @@ def validate_file(given: str, rig: str | None, as_json: bool) -> None:
 
 
 def _dataflow(path: Path) -> tuple[Record, list[str]]:
+    from console.graph_validation import valid_graph
     from dataflows.foreign.file import read_graph
-    from dataflows.graph.checks.context import Context
-    from dataflows.graph.checks.problem import InvalidError
-    from dataflows.graph.checks.reading import read_graph as read_ours
-    from dataflows.graph.checks.validator import check_graph
     from dataflows.graph.file import is_foreign
-    from dataflows.graph.registry import Registry
 
+    notes: list[str] = []
     if is_foreign(path):
         foreign = read_graph(path)
         nodes = {name: node.path or "operators" for name, node in foreign.nodes.items()}
         topics = foreign.topics
     else:
-        graph = (reading := read_ours(path)).graph
-        if problems := check_graph(
-            reading, Registry.load([path.parent / "nodes"]), Context(path.parent)
-        ):
-            raise InvalidError(problems)
+        graph, notes = valid_graph(path)
         nodes, topics = {node.id: node.path for node in graph.nodes}, graph.topics
     return ValidDataflow(path=str(path), nodes=nodes, topics=tuple(topics)), [
         f"{path}: valid",
         f"Nodes: {', '.join(f'{name} ({program})' for name, program in nodes.items())}",
         f"Topics: {', '.join(topics)}",
+        *notes,
+    ]
+
+
+def _manifest(path: Path) -> tuple[Record, list[str]]:
+    from console.graph_validation import valid_manifest
+
+    manifest = valid_manifest(path)
+    return ValidManifest(path=str(path), name=manifest.name, provides=manifest.provides), [
+        f"{path}: valid",
+        f"Node: {manifest.path}, which provides {manifest.provides}",
+        f"Command: {shlex.join(manifest.command())}",
     ]
 
 
@@ -143,6 +162,10 @@ def _profile(given: str, rig: str | None) -> tuple[Record, list[str]]:
         lines += _rig_lines(paired.runner.info)
     elif profile.task:
         lines.append("Its graph and its start pose depend on the arm: add --rig to check them")
+    if profile.task or profile.kind is RunnerKind.BENCH:
+        from console.graph_validation import valid_bench
+
+        lines += valid_bench(profile, path)
     return document, [f"{path}: valid", *contract(profile), *lines]
 
 

@@ -8,7 +8,7 @@ from dataflows.graph.checks.context import Edge, Member, Subject
 from dataflows.graph.checks.problem import Code, Finding
 from dataflows.graph.file import Graph, timer_hz
 from dataflows.graph.manifest import Port
-from dataflows.graph.schemas import Rate
+from dataflows.graph.schemas import SCHEMAS, Rate
 
 _CODES = {"unit": Code.UNIT_MISMATCH, "frame": Code.FRAME_MISMATCH, "rate": Code.RATE_MISMATCH}
 _CORE = "std/core/v1/"
@@ -22,6 +22,8 @@ def check_types(subject: Subject) -> Iterator[Finding]:
         for edge in subject.edges[member]:
             if edge.given and edge.taken:
                 yield from _declared(edge, edge.given, edge.taken)
+            else:
+                yield from _named(edge)
             yield from _annotated(edge, subject.graph)
 
 
@@ -42,6 +44,17 @@ def _declared(edge: Edge, given: Port, taken: Port) -> Iterator[Finding]:
     if given.rate and taken.rate and _differ(given.rate, taken.rate):
         message = f"{topic} comes {_often(given.rate)}, and {reader} needs it {_often(taken.rate)}"
         yield edge.finding(Code.RATE_MISMATCH, message, "connect a topic of that rate")
+
+
+def _named(edge: Edge) -> Iterator[Finding]:
+    """An untyped port that is named for a built-in schema is taken to carry it."""
+    given = edge.given.schema if edge.given else edge.output
+    taken = edge.taken.schema if edge.taken else edge.input
+    is_refused = (edge.sender.manifest and not edge.given) or not edge.is_sound
+    if given != taken and {given, taken} <= SCHEMAS.keys() and not is_refused:
+        message = f'"{edge.topic}" seems to be another kind of message: {given}, not {taken}'
+        fix = f"connect an output that gives {taken}, or rename the port that has no manifest"
+        yield edge.finding(Code.SCHEMA_MISMATCH, message, fix)
 
 
 def _timers(member: Member) -> Iterator[Finding]:

@@ -9,6 +9,8 @@ from collections.abc import Iterator
 from dataflows.graph.checks.context import Edge, Member, Subject
 from dataflows.graph.checks.problem import Code, Finding
 
+_UNKNOWN = "?"  # in place of an input that has been refused, and might have been any topic
+
 
 def check_deadlock(subject: Subject) -> Iterator[Finding]:
     if not subject.environment:  # so the lockstep cycle would only look like one
@@ -45,25 +47,51 @@ def _waits(subject: Subject, member: Member, stuck: list[Member]) -> list[Edge]:
 
 
 def _lockstep(subject: Subject, environment: Member) -> Iterator[Finding]:
-    for command in subject.edges[environment]:
-        if not command.is_sound or command.sender is environment:
-            continue
-        above = [command.sender]
-        for member in above:
-            edges = subject.edges[member]
-            # A timer drives it, or an input has been refused, which may have been the state.
-            if len(edges) < len(member.node.inputs) or _is_in_doubt(member, edges):
-                return
-            if any(edge.sender is environment and edge.output == "state" for edge in edges):
-                return
-            senders = dict.fromkeys(edge.sender for edge in edges)
-            above += [s for s in senders if s not in above and s is not environment]
-        state = f"{environment.id}/state"
-        message = f"each {state} waits for a command, and none of them leads to {command.topic}"
-        yield command.finding(Code.DEADLOCK, message, f"give {command.sender.id} the input {state}")
+    """What must belong to a round has to follow from it, and each command from a state."""
+    state, found = f"{environment.id}/state", []
+    hearing = {m for m in subject.members if m.is_environment or _is_in_doubt(m, subject.edges[m])}
+    edges = [edge for edges in subject.edges.values() for edge in edges]
+    while more := {edge.reader for edge in edges if edge.sender in hearing} - hearing:
+        hearing |= more
+    for edge in edges:
+        is_awaited = edge.taken and edge.taken.rate in ("round", "step") and edge.is_sound
+        # A command that is out of step is held by the guard, and ends the wait all the same.
+        if is_awaited and edge.sender not in hearing and edge.reader is not environment:
+            found.append(edge)
+    for edge in found:
+        if not any(other.reader is edge.sender for other in found):
+            message = f"{edge.reader.id} waits for {edge.topic} in each round, and none leads to it"
+            fix = f"give {edge.sender.id} an input that follows from {environment.id}/task"
+            yield edge.finding(Code.DEADLOCK, message, fix)
+    for command in subject.edges[environment] if not found else ():
+        above = _above(subject, command.sender)
+        has_timer = any(len(member.node.sources) < len(member.node.inputs) for member in above)
+        is_driven = has_timer or _heard(subject, command.sender) & {state, _UNKNOWN}
+        if command.is_sound and above and not is_driven:
+            message = f"each {state} waits for a command, and none of them leads to {command.topic}"
+            fix = f"give {command.sender.id} the input {state}"
+            yield command.finding(Code.DEADLOCK, message, fix)
+
+
+def _above(subject: Subject, sender: Member) -> list[Member]:
+    """It and all that it hears from, short of the environment."""
+    above = [] if sender.is_environment else [sender]
+    for member in above:
+        senders = dict.fromkeys(edge.sender for edge in subject.edges[member])
+        above += [each for each in senders if each not in above and not each.is_environment]
+    return above
+
+
+def _heard(subject: Subject, sender: Member) -> set[str]:
+    """The environment's topics that lead to it."""
+    above = _above(subject, sender)
+    edges = [edge for member in above for edge in subject.edges[member]]
+    doubts = {_UNKNOWN for member in above if _is_in_doubt(member, subject.edges[member])}
+    return {edge.topic for edge in edges if edge.sender.is_environment} | doubts
 
 
 def _is_in_doubt(member: Member, edges: list[Edge]) -> bool:
     sound = {edge.input for edge in edges if edge.is_sound}
     lacks_one = member.manifest is not None and not sound >= member.manifest.inputs.keys()
-    return lacks_one or member.is_unknown or member.is_unread("inputs")
+    is_unwired = len(edges) < len(member.node.sources)
+    return lacks_one or is_unwired or member.is_unknown or member.is_unread("inputs")

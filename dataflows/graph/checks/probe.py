@@ -2,7 +2,7 @@
 
 It runs none of their code and imports nothing of Benchside. It keeps to the syntax of Python 3.8.
 """
-# ruff: noqa: PTH109, PTH120, PTH123, PTH208  pathlib is slow to import
+# ruff: noqa: PTH109, PTH113, PTH120, PTH123, PTH208  pathlib is slow to import
 
 from __future__ import annotations
 
@@ -11,12 +11,31 @@ import json
 import os
 import sys
 from collections.abc import Iterator
+from functools import lru_cache
 from importlib.machinery import PathFinder
 from importlib.util import find_spec
 
 _DRIVERS = ("rustypot", "scservo_sdk", "dynamixel_sdk", "rtde_control", "urx", "pylibfranka")
 _JOIN_NO_GRAPH = ("numpy", "pyarrow", "scipy")
 _MAY_JOIN = (b"dora", b"exec", b"spawn", b"subprocess", b"runpy", b"import_", b"system")
+# Of the modules that importing dora loads, those whose names a script might well be given.
+_LOADED = (
+    "array",
+    "datetime",
+    "inspect",
+    "math",
+    "numbers",
+    "platform",
+    "queue",
+    "select",
+    "signal",
+    "socket",
+    "struct",
+    "threading",
+    "token",
+    "typing",
+    "uuid",
+)
 _LARGEST_BYTES = 1 << 20
 
 
@@ -33,6 +52,7 @@ class Examination:
         for module in modules:
             if all(module != fault[3] for fault in self.faults):
                 self._follow(module, "", 0)
+        self.faults += [("shadow", "", 0, module) for module in _hidden(self.home)]
         if not self._may_join and not self.faults:
             self.faults.append(("idle", script, 1, ""))
 
@@ -70,7 +90,7 @@ class Examination:
                 self.files.append(local.origin)
         elif module in sys.modules:
             return
-        elif not (spec := find_spec(module) or local):
+        elif not (spec := _find(module) or local):
             fault = "package"
         elif module == "dora":
             fault = "old" if _is_old(spec.origin or "") else None
@@ -91,14 +111,19 @@ def _imports(body: list[ast.stmt]) -> Iterator[tuple[str, int]]:
             yield from _imports(step.body)
 
 
-_old: dict[str, bool] = {}
+@lru_cache(None)
+def _hidden(home: str) -> list[str]:
+    hidable = (module for module in _LOADED if module not in sys.builtin_module_names)
+    return [module for module in hidable if os.path.isfile(f"{home}/{module}.py")]
 
 
+@lru_cache(None)
 def _is_old(origin: str) -> bool:
-    if origin not in _old:
-        folder = os.path.dirname(os.path.dirname(origin)) or "."
-        _old[origin] = any(name.startswith("dora_rs-0.") for name in os.listdir(folder))
-    return _old[origin]
+    folder = os.path.dirname(os.path.dirname(origin)) or "."
+    return any(name.startswith("dora_rs-0.") for name in os.listdir(folder))
+
+
+_find = lru_cache(None)(find_spec)
 
 
 if __name__ == "__main__":

@@ -15,7 +15,7 @@ from dataflows.graph.checks.scripts import Script, check_scripts, python_script
 from dataflows.graph.checks.trust import running
 from dataflows.graph.file import env_text
 from dataflows.graph.installed import absent_data, lacks
-from dataflows.graph.manifest import BUILT_IN_FOLDER
+from dataflows.graph.manifest import BUILT_IN_FOLDER, PREFIX
 from dataflows.graph.registry import Registry
 from engine.core.model import spell
 
@@ -80,7 +80,8 @@ def _own(member: Member, folder: Path, inherited: dict[str, str]) -> Iterator[Fi
         command = [*["python3"] * (program.suffix == ".py"), str(program)]
     else:
         message = f"{spell(node.path)} is neither a file in {folder} nor a command"
-        yield member.finding(Code.MISSING_SCRIPT, _PATH, message, "correct it, or install it")
+        fix = f"correct it, install it, or name a node of the registry as {PREFIX}NAME"
+        yield member.finding(Code.MISSING_SCRIPT, _PATH, message, fix)
         return
     launch = _Launch(member, [*command, *args], folder, inherited | env)
     if word := next(filter(_TRUSTED_CODE.match, launch.command), None):

@@ -79,7 +79,8 @@ def _robot(
 ) -> Iterator[Finding]:
     if robot is None or manifest.fits(robot):
         return
-    fitting = [other.path for other in registry.providing(manifest.provides, robot)]
+    peers = registry.providing(manifest.provides, robot)
+    fitting = [peer.path for peer in peers if peer.filters == manifest.filters]
     fix = f"use {' or '.join(fitting)}" if fitting else "use a node that lists it in `robots`"
     if member.is_environment:
         fix = f'set node = "{MUJOCO}" in the [simulator] table'

@@ -1,6 +1,8 @@
 """Runs every check on a graph, and lists each problem once."""
 
 from collections.abc import Iterator
+from dataclasses import replace
+from difflib import get_close_matches
 
 from dataflows.graph.checks.access import check_access
 from dataflows.graph.checks.agreement import check_types
@@ -11,7 +13,7 @@ from dataflows.graph.checks.programs import check_programs
 from dataflows.graph.checks.reading import Reading
 from dataflows.graph.checks.trust import check_trust
 from dataflows.graph.checks.wiring import check_wiring
-from dataflows.graph.file import Graph
+from dataflows.graph.file import Graph, Node
 from dataflows.graph.manifest import PREFIX, Manifest
 from dataflows.graph.registry import Registry
 from engine.core.errors import BadInputError
@@ -48,6 +50,19 @@ def check_graph(graph: Graph | Reading, registry: Registry, context: Context) ->
     return list(InvalidError(dict.fromkeys(problems)).problems)
 
 
+def check_installed(manifest: Manifest, registry: Registry) -> list[Finding]:
+    """What keeps that node from starting in any graph, at places in its manifest."""
+    node = Node(id=manifest.name, path=manifest.path)
+    member = Member(0, node, manifest, is_unknown=False, unread=frozenset())
+    subject = Subject(Graph(nodes=(node,)), (member,), Context(manifest.folder))
+    needed = (Code.MISSING_PACKAGE, Code.MISSING_MODEL)
+    has_needs = bool(manifest.needs.packages or manifest.needs.models)
+    return [
+        replace(finding, place=("needs",) if finding.code in needed and has_needs else ("run",))
+        for finding in check_programs(subject, registry)
+    ]
+
+
 def _findings(subject: Subject, registry: Registry) -> Iterator[Finding]:
     barred = list(check_access(subject))
     yield from barred
@@ -60,6 +75,9 @@ def _findings(subject: Subject, registry: Registry) -> Iterator[Finding]:
 
 
 def _manifest(path: str, registry: Registry, context: Context) -> Manifest | BadInputError | None:
+    prefix, colon, _ = path.partition(":")
+    if colon and prefix + colon != PREFIX and get_close_matches(prefix[:64], [PREFIX], cutoff=0.75):
+        return BadInputError(path)
     try:
         return registry.manifest_for(path, context.folder) if path else None
     except BadInputError as error:
@@ -68,10 +86,11 @@ def _manifest(path: str, registry: Registry, context: Context) -> Manifest | Bad
 
 def _unknown(member: Member, error: BadInputError, registry: Registry) -> Finding:
     path = member.node.path
-    if not path.startswith(PREFIX) or path.removeprefix(PREFIX) in registry.broken:
+    name = path.partition(":")[2]
+    if ":" not in path or name in registry.broken:  # its manifest is not even TOML
         message, _, fix = str(error).rpartition("; ")
         return member.finding(Code.SYNTAX, ("path",), message, fix)
-    close = suggest(path.removeprefix(PREFIX)[:64], registry.manifests)
+    close = suggest(name[:64], registry.manifests)
     fix = close.replace("did you mean ", f"did you mean {PREFIX}")
     return member.finding(Code.UNKNOWN_NODE, ("path",), f"there is no node {spell(path)}", fix)
 

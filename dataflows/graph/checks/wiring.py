@@ -16,19 +16,26 @@ _MOST_SUGGESTED = 32  # comparing names is slow, and a large graph can hold thou
 
 
 def check_wiring(subject: Subject) -> Iterator[Finding]:
-    absent = []
+    ids = {member.id for member in subject.members}
+    absent: dict[object, list[tuple[Member, str, str]]] = {}  # by the mistake behind them
     for member in subject.members:
         yield from _ports(subject, member)
+        manifest = member.manifest
         for name, source in member.node.inputs.items():
-            if source.startswith("dora/"):
+            is_unwanted = manifest and manifest.is_built_in and name not in manifest.inputs
+            if is_unwanted or source in subject.senders:
+                continue
+            if (sender := source.partition("/")[0]) == "dora":
                 yield from _timer(member, name, source)
-            elif source not in subject.senders and not _may_exist(subject, source):
-                absent.append((member, name, source))
-    for count, (member, name, topic) in enumerate(absent):
+            elif not _may_exist(subject, source):
+                mistake = source if sender in ids else sender
+                absent.setdefault(mistake, []).append((member, name, source))
+    for count, ((member, name, topic), *others) in enumerate(absent.values()):
         fix = "connect it to an output, as NODE/OUTPUT"
         if count < _MOST_SUGGESTED:
             fix = _producer_fix(subject, member, name, topic) or fix
-        message = f"no node publishes {spell(topic)}"
+        also = ", ".join(f"{reader.id}.{its}" for reader, its, _ in others)
+        message = f"no node publishes {spell(topic)}" + (f" (likewise {also})" if also else "")
         yield member.finding(Code.MISSING_PRODUCER, ("inputs", name), message, fix)
 
 

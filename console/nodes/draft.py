@@ -10,7 +10,6 @@ from pathlib import Path
 from console.inputs import built_in_profiles
 from console.nodes.folders import node_folders
 from console.output import STDOUT
-from dataflows.graph.installed import lacks
 from dataflows.graph.manifest import FILTER, NAME_PATTERN, PREFIX, SUFFIX
 from dataflows.graph.registry import Registry, built_in
 from engine.core.contract import NO_NODE
@@ -52,8 +51,6 @@ def write_node(
         STDOUT.say(f"To use it, give your graph's {provides} node `path: {PREFIX}{name}`.")
     if folder.resolve() not in map(Path.resolve, folders):
         STDOUT.say(f"A profile finds it once [nodes] folders lists {folder}.")
-    for lack in lacks(Registry.load([folder])[name]):
-        STDOUT.say(f"Before it runs: {lack}.", f"Activating {sys.prefix} is enough.")
 
 
 def _check_name(name: str, registry: Registry) -> None:

@@ -145,10 +145,9 @@ class Bench:
         """Whether it must be given one episode at a time."""
         return any(m and not m.batched for m in map(self.manifest_of, graph.nodes))
 
-    @property
-    def to_build(self) -> Settings:
+    def to_build(self, graph: Graph) -> Settings:
         """Genesis steps all its rows, used or not, so a graph that uses one gets the fewest."""
-        if self.physics != GENESIS or not self.is_single(self.graph):
+        if self.physics != GENESIS or not self.is_single(graph):
             return self.settings
         simulator = self.settings.simulator.model_copy(update={"batch": SMALLEST_BATCH})
         return self.settings.model_copy(update={"simulator": simulator})

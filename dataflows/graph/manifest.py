@@ -80,7 +80,7 @@ class Run(Record):
     script: Text | None = None
     module: Text | None = None
     command: tuple[Text, ...] = ()
-    interpreter: Text | None = None  # of a script or module; by default the `python3` on the path
+    interpreter: Text | None = None  # of a script or module; by default, our own
     args: tuple[Text, ...] = ()
     env: dict[Annotated[str, Field(pattern=r"^[A-Za-z_][A-Za-z0-9_]*$")], Value] = {}
 
@@ -150,11 +150,9 @@ class Manifest(Declared):
     def interpreter(self) -> str | None:
         """None for a command, and for a script that is a program in itself."""
         run = self.run
-        if self.is_built_in:
-            return sys.executable
         if run.interpreter:
             return self._program(run.interpreter)
-        return "python3" if run.module or str(run.script).endswith(".py") else None
+        return sys.executable if run.module or str(run.script).endswith(".py") else None
 
     def fits(self, robot: str) -> bool:
         return not self.robots or robot in self.robots

@@ -17,7 +17,7 @@ from dataflows.graph.manifest_file import Written, check_manifest, manifest_refu
 from dataflows.graph.schemas import Schema
 from engine.core.contract import Profile
 from engine.core.errors import BadInputError
-from engine.core.problems import refusal, suggest
+from engine.core.problems import Problems, refusal, suggest
 from engine.core.profile import read_toml
 
 LOCAL_FOLDER = "nodes"
@@ -153,12 +153,13 @@ def folders_of(profile: Profile, profile_path: Path) -> list[Path]:
     """Raises `BadInputError` if one that it lists is not there."""
     home, listed = profile_path.absolute().parent, profile.nodes.folders
     folders = [home / os.path.expanduser(name) for name in listed or ()]  # noqa: PTH111  it never raises
-    if missing := {
+    missing: Problems = {
         ("nodes", "folders", index): f"there is no folder {folder}; create it, or remove this"
         for index, folder in enumerate(folders)
         if not folder.is_dir()
-    }:
-        raise refusal(profile_path, {**missing})
+    }
+    if missing:
+        raise refusal(profile_path, missing)
     return [*([home / LOCAL_FOLDER] if listed is None else folders), user_folder()]
 
 

@@ -45,8 +45,8 @@ def await_ready(
         quiet_s += elapsed_s
         for lane, node, message in instance.messages(0.1):
             if message is None and node != RECORDER:
-                is_first = lane is instance.lanes[0]
-                build = Build(settings=bench.to_build, physics=bench.physics, shows_scene=is_first)
+                is_first, settings = lane is instance.lanes[0], bench.to_build(instance.graph)
+                build = Build(settings=settings, physics=bench.physics, shows_scene=is_first)
                 instance.send(lane, node, build)
             elif isinstance(message, Glimpse):
                 lane.scene = captioned(message, (), ())

@@ -43,9 +43,11 @@ class WarmGraph:
         self._dispatch: Dispatch | None = None
         self._fault: Fault | None = None  # outside a job. It stays on show until the next start
         self._idle_crash: Polled[Fault | None] | None = None
+        self._built, self._is_cancelled = bench.settings, lambda: False
 
     def start(self, is_cancelled: Callable[[], bool]) -> None:
         """Restart the broken nodes, or else launch it unless it runs. Raises `BlockedError`."""
+        self._is_cancelled = is_cancelled
         while self._broken and not is_cancelled():
             outcome = self._swap(self._plainest(), self._broken, is_cancelled)
             self._swaps += outcome.swaps
@@ -60,6 +62,7 @@ class WarmGraph:
         self._dispatch = self._fault = None
         try:
             self.instance = Instance(self._bench, self._bench.graph_for(self._plainest()))
+            self._built = self._bench.to_build(self.instance.graph)
             self.onlooker.follow(self.instance)
             await_ready(self.instance, self._bench, self._show_step, is_cancelled)
         except OSError as error:
@@ -89,6 +92,12 @@ class WarmGraph:
         outcome = Outcome(is_made=True)
         if self.differs_from(config):
             outcome = self._swap(config, self._broken, is_stopped)
+        if outcome.is_made and self._built != self._bench.to_build(self._bench.graph_for(config)):
+            choices = self._choices  # they have proved themselves, but suit another batch
+            self.close()
+            self._choices = choices
+            self.start(self._is_cancelled)
+            outcome = replace(outcome, is_made=not self._is_cancelled())
         earlier, self._swaps = self._swaps, []
         return replace(outcome, swaps=(*earlier, *outcome.swaps))
 

@@ -2,8 +2,6 @@
 
 import csv
 import json
-import os
-import sys
 import threading
 from pathlib import Path
 
@@ -30,7 +28,6 @@ SEEDS = tuple(range(3))
 @pytest.fixture(autouse=True)
 def lab(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setenv("PATH", f"{Path(sys.executable).parent}:{os.environ['PATH']}")
 
 
 def nodes(words):
@@ -48,12 +45,12 @@ def picked(folder, form):
 
     def profile(table):
         table["simulator"] = {"node": "benchside:mujoco", "processes": 1, "batch": 2}
-        table["nodes"] = {"folders": []}
+        table["nodes"] = {"folders": ["."] if form is not None else []}
 
     def graph(by_id):
         for kind in KINDS if form is not None else ():
             nodes(f"new my-{kind} --provides {kind} --out {folder.name} {form}")
-            by_id[kind]["path"] = f"my-{kind}.py"
+            by_id[kind]["path"] = f"benchside:my-{kind}"
 
     path = copy_pick(folder, profile, graph)
     runner, done = DataflowRunner(load_profile(path), path), threading.Event()

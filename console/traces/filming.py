@@ -10,7 +10,7 @@ from console.traces import tables
 from console.traces.choosing import choose_episodes, choose_job
 from console.traces.files import drafting
 from console.traces.rerun import run_again
-from dataflows.graph.catalogue import SIMULATORS
+from dataflows.graph.catalogue import GENESIS, MUJOCO
 from dataflows.runtime.launch import environment
 from dataflows.runtime.messages import Wiring
 from dataflows.runtime.private import LEAN_NODE, PYTHON
@@ -92,7 +92,9 @@ def _filed_wiring(run: Path, job: RecordedJob) -> Wiring:
         raise BadInputError(
             f"{original}: is not as it was in the run, which has no copy; restore it"
         )
-    node = next(n for n in yaml.safe_load(path.read_bytes())["nodes"] if n["path"] in SIMULATORS)
+    node = next(
+        n for n in yaml.safe_load(path.read_bytes())["nodes"] if n["path"] in (GENESIS, MUJOCO)
+    )
     physics = job.settings.simulator.node or node["path"]
     return Wiring(environment=node["id"], physics=physics, command=node["inputs"]["command"])
 

@@ -35,7 +35,6 @@ _COLOURS = {
     Role.FIXTURE: (0.75, 0.75, 0.78, 1),
 }
 _GROUND = (0.3, 0.32, 0.36, 1)
-_GLASS = (0.75, 0.75, 0.78, 0.3)  # what stands above the cartons would hide them
 
 
 class Studio:
@@ -51,8 +50,8 @@ class Studio:
         low, high = np.nanmin(points, axis=0), np.nanmax(points, axis=0)
         self._camera = camera = mujoco.MjvCamera()
         camera.lookat[:], camera.distance = (low + high) / 2, 1.5 * np.linalg.norm(high - low)
+        camera.lookat[2] -= 0.12 * (high - low)[2]  # the tray is nearest, and so looms
         camera.azimuth, camera.elevation = 55, -25
-        self._top_m = max(b.centre_m[2] for b in raised if b.role is not Role.FIXTURE)
         self._font = ImageFont.load_default(17)
 
     def shoot(self, scene: Scene, heading: str, status: str, colour: str) -> Image.Image:
@@ -62,7 +61,8 @@ class Studio:
             mujoco.mju_quat2Mat(turn, np.array(box.quaternion))
             half_m = np.divide(box.size_m, 2)
             shape = mujoco.mjtGeom.mjGEOM_BOX, half_m, np.array(box.centre_m), turn
-            mujoco.mjv_initGeom(self._next(), *shape, np.array(self._colour(box), np.float32))
+            rgba = np.array(_GROUND if _is_ground(box) else _COLOURS[box.role], np.float32)
+            mujoco.mjv_initGeom(self._next(), *shape, rgba)
         for capsule in scene.capsules:
             geom, kind = self._next(), mujoco.mjtGeom.mjGEOM_CAPSULE
             rgba = np.array(_COLOURS[capsule.role], np.float32)
@@ -83,12 +83,6 @@ class Studio:
         scene = self._renderer.scene
         scene.ngeom += 1
         return scene.geoms[scene.ngeom - 1]
-
-    def _colour(self, box: Box) -> tuple[float, ...]:
-        if _is_ground(box):
-            return _GROUND
-        is_above = box.role is Role.FIXTURE and box.centre_m[2] + box.size_m[2] / 2 > self._top_m
-        return _GLASS if is_above else _COLOURS[box.role]
 
 
 def encode(frames: Iterator[Image.Image], out: Path) -> None:

@@ -39,7 +39,7 @@ def replay(order: Order) -> tuple[list[Moment], Replayed]:
     assert source.round is not None and source.row is not None
     lane = Recording(order.folder).lanes[source.lane]
     guard = Guard(arm.chain, settings.limits, CONTROL_DT_S)
-    world = _open_world(order.wiring.physics, arm)
+    world = _open_world(order.wiring.physics, arm, lane.width or 1)
     current, tally = Round(source.round, [source.seed], world, guard, settings.scene), ClampTally()
     moments, poses = [_moment(current, arm, 0)], [_pose(current)]
     verdicts: list[Verdict] = []
@@ -70,11 +70,12 @@ def replay(order: Order) -> tuple[list[Moment], Replayed]:
     return moments, replayed.model_copy(update={"differences": differences})
 
 
-def _open_world(physics: str, arm: Arm) -> World:
+def _open_world(physics: str, arm: Arm, batch: int) -> World:
+    """Genesis has the kernels of the run's batch in its cache, and would compile another's."""
     if physics == GENESIS:
         from dataflows.trusted.genesis_world import open_world
 
-        return open_world(arm, SMALLEST_BATCH, lambda step, fraction: None).single()
+        return open_world(arm, max(batch, SMALLEST_BATCH), lambda step, fraction: None).single()
     from dataflows.trusted.mujoco_world import MujocoWorld
 
     return MujocoWorld(arm, 1)

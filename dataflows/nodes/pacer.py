@@ -17,6 +17,8 @@ from engine.guard.kinematics import Floats
 
 _JOINT_SHARE = 0.99
 _TOOL_SHARE = 0.96  # the guard also counts the speed that the tool would gain while braking
+_ROOM_SHARE = 0.7
+_LEAST_ROOM_RAD = 0.005  # so that a path beyond the range still moves on, for the guard to clamp
 _TINY = 1e-12
 
 
@@ -81,7 +83,7 @@ class Pacer:
         before, at, after = (self._joints_rad[rows, span + offset] for offset in range(3))
         return {
             "joints_rad": at + ((before - at) * (1 - along) ** 2 + (after - at) * along**2) / 2,
-            "gripper_m": self._gripper_m[rows, span],
+            "gripper_m": self._gripper_m[rows, (span - 2).clip(min=0)],  # of `before`: never early
         }
 
     def _bounds(self, joints_rad: Floats) -> tuple[Floats, Floats, Floats]:
@@ -96,6 +98,13 @@ class Pacer:
         change = _JOINT_SHARE * caps.joints_rad_s2 * CONTROL_DT_S**2
         by_speed = (_JOINT_SHARE * caps.joints_rad_s * CONTROL_DT_S / move) ** 2
         by_tool = (_TOOL_SHARE * caps.tool_m_s * CONTROL_DT_S / stride_m) ** 2
-        ceiling = np.minimum(np.minimum(by_speed, change / bend).min(axis=2), by_tool.clip(max=1))
+        # The guard wants room to brake in a straight line before each joint's range ends.
+        at, rising = joints_rad[:, 1:-1], joints_rad[:, 2:] > joints_rad[:, :-2]
+        room = np.where(rising, self._arm.high_rad - at, at - self._arm.low_rad).clip(
+            _LEAST_ROOM_RAD
+        )
+        by_room = 2 * _ROOM_SHARE * room / (move * (move / change).max(axis=2, keepdims=True))
+        by_joints = np.minimum.reduce([by_speed, by_room, change / bend]).min(axis=2)
+        ceiling = np.minimum(by_joints, by_tool.clip(max=1))
         # A joint's acceleration is at most: bend × the higher pace + move × their difference / 2.
         return ceiling, change / (bend + move / 2), move / (2 * bend + move)

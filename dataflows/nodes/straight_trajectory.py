@@ -39,8 +39,7 @@ class StraightTrajectory:
         terms = chebyshev.chebvander(1 - 2 * left, len(_SOLVED_AT) - 1)
         joints_rad = np.einsum("nsk,nskj->nsj", terms, curves[rows, line])
         low, high = np.array([arm.low_rad, arm.high_rad])
-        closes, opens = (ends[:, move, None] + _STOP_STEPS for move in (DESCEND, LOWER))
-        holding = (step >= closes) & (step < opens)
+        holding = (step >= ends[:, DESCEND, None]) & (step < ends[:, LOWER, None])
 
         gentler = np.minimum(caps.joints_rad_s2, params.joint_accel_rad_s2)
         home = np.tile(arm.home_rad, (len(ends), 1))

@@ -47,6 +47,20 @@ def test_cartons_start_apart_and_standing_on_a_level():
     assert set(bases.round(9).ravel()) == {0.05, 0.2}
 
 
+@pytest.mark.parametrize("arm", ["panda", "so101"])
+@pytest.mark.parametrize("crowding", [0.3, 0.7, 1])
+def test_crowded_cartons_stand_closer_and_never_touch(arm, crowding):
+    def least_gap_m(crowding):
+        layout = draw_layout(range(300), SceneSettings(crowding=crowding), arm_named(arm))
+        (length, width, _), yaw = layout.shelf.carton_sizes_m.T, np.abs(layout.yaw_rad)
+        half = (length * np.sin(yaw) + width * np.cos(yaw)) / 2
+        apart = np.abs(layout.position_m[:, :, None] - layout.position_m[:, None])
+        same_level = (apart[..., 0] < length.min()) & ~np.eye(5, dtype=bool)
+        return (apart[..., 1] - half[:, :, None] - half[:, None])[same_level].min()
+
+    assert 0 < least_gap_m(crowding) < least_gap_m(0)
+
+
 def test_policies_are_not_told_mass_or_friction():
     usual = briefing(draw_layout(range(500), SceneSettings(), PANDA))
     for topic, same in zip(briefing(LAYOUT), usual, strict=True):

@@ -3,7 +3,7 @@
 from engine.core.contract import Budget, Criterion, Goal, Profile
 from engine.core.evidence import best_on_objective, fingerprint, headway, shortfall
 from engine.core.live import Startup
-from engine.core.memory import RECHECK, Memory
+from engine.core.memory import RECHECK, SKILL, Memory
 from engine.core.model import Config, Value, figure
 from engine.core.observation import ClampSummary, Observation
 from engine.core.state import EDIT, FINAL_CHECK, CampaignState, Experiment, Verification
@@ -177,6 +177,8 @@ def cause(experiment: Experiment) -> str:
     trigger = experiment.trigger
     if trigger == RECHECK:
         return "to check an earlier campaign's result"
+    if trigger == SKILL:
+        return "to try a skill"
     if trigger == EDIT:
         return "to try an edit on disk"
     if trigger == FINAL_CHECK:

@@ -36,6 +36,15 @@ class Inherited(Record):
     observation: Observation
 
 
+class Reuse(Record):
+    """The skill that a campaign starts from. It holds no figure, as a card is never evidence."""
+
+    name: str
+    card_hash: str
+    config: Config
+    text: str  # of the first experiment's hypothesis
+
+
 class CampaignStarted(_Stamped):
     type: Literal["campaign_started"] = "campaign_started"
     format: int = FORMAT
@@ -48,6 +57,8 @@ class CampaignStarted(_Stamped):
     faults: dict[str, str] = {}  # experiment id -> the class to inject there
     inherited: tuple[Inherited, ...] = ()
     rig: RigChoice | None = None
+    skill: Reuse | None = None
+    passed_over: dict[str, str] = {}  # skill -> why it could not be used
 
 
 class CampaignResumed(_Stamped):

@@ -14,6 +14,9 @@ INVALID = "invalid_configuration"
 RECHECK = "inherited"
 """The trigger of an experiment that measures an earlier campaign's result again."""
 
+SKILL = "skill"
+"""The trigger of the experiment that tries a skill from the library."""
+
 
 class Outcome(StrEnum):
     PASSED = "passed"  # on development seeds

@@ -75,6 +75,8 @@ class Campaign(Editing):
         attended: bool,
         faults: Mapping[str, str] = {},
         inherited: Sequence[ev.Inherited] = (),
+        skill: ev.Reuse | None = None,
+        passed_over: Mapping[str, str] = {},
         rig: RigRunner | None = None,
         rig_given: str = "",
         clock: Clock | None = None,
@@ -95,6 +97,8 @@ class Campaign(Editing):
             sources=dict(sources),
             faults=dict(faults),
             inherited=tuple(inherited),
+            skill=skill,
+            passed_over=dict(passed_over),
             rig=_choice(rig, rig_given),
         )
         journal, started = Journal.create(out, first, clock())

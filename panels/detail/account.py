@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from rich.text import Text
 
-from engine.core.memory import RECHECK
+from engine.core.memory import RECHECK, SKILL
 from engine.core.observation import Observation
 from engine.core.rig_state import RigEpisode
 from engine.core.rig_wording import on_rig
@@ -23,7 +23,7 @@ from panels.view import observed
 Section = tuple[str, Sequence[Text]]
 
 _BAR = 30
-_OWN = (RECHECK, EDIT)  # what the loop proposes by itself, beside repeats
+_OWN = (RECHECK, EDIT, SKILL)  # what the loop proposes by itself, beside repeats
 
 
 def account(state: CampaignState, job: Job, width: int, needle: str = "") -> Iterator[Text]:

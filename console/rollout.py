@@ -67,7 +67,7 @@ class Rollout:
                 f"{path}: this graph moves hardware with no guard, so each run needs an approval; "
                 "use `benchside run`"
             )
-        start, flags = _best_of(run, profile) if run else (profile.defaults, {})
+        start, flags = best_of(run, profile) if run else (profile.defaults, {})
         config = apply_settings(profile, start, settings)
         self._runner = inputs.open_runner(profile, path)
         if out and any(inputs.writable_folder(out).iterdir()):
@@ -150,7 +150,7 @@ class Rollout:
         return lines
 
 
-def _best_of(run: Path, profile: Profile) -> tuple[Config, dict[str, str]]:
+def best_of(run: Path, profile: Profile) -> tuple[Config, dict[str, str]]:
     """With the spellings that the run repaired."""
     state = read_state(run)
     best = state.experiment(state.best_valid_id)

@@ -46,7 +46,7 @@ def list_nodes(provides: str | None, robot: str | None, profile: str | None, as_
     if as_json:
         STDOUT.document(Listing(nodes=tuple(nodes), broken=broken))
     else:
-        STDOUT.say(*_table([("NAME", "PROVIDES", "FROM", "DOES"), *map(_row, nodes)]))
+        STDOUT.say(*table([("NAME", "PROVIDES", "FROM", "DOES"), *map(_row, nodes)]))
     notes = [f"{node.name} is not installed: {lack}" for node in nodes for lack in node.missing]
     for name, why in broken.items():
         notes += [f"{name} cannot be used:", *(f"  {line}" for line in why.split("\n"))]
@@ -90,14 +90,14 @@ def _sheet(node: Listed) -> Iterator[str]:
         "Manifest": str(node.file),
     }
     yield f"{node.name}: {node.description}".removesuffix(": ")
-    yield from _table([("", name, fact) for name, fact in facts.items() if fact])
+    yield from table([("", name, fact) for name, fact in facts.items() if fact])
     yield from (f"  Not installed: {lack}" for lack in node.missing)
     for title, ports in (("Inputs", node.inputs), ("Outputs", node.outputs)):
         if ports:
-            yield from ("", title, *_table([("", name, *_port(p)) for name, p in ports.items()]))
+            yield from ("", title, *table([("", name, *_port(p)) for name, p in ports.items()]))
     if node.params:
         rows = [("", name, *_param(param)) for name, param in node.params.items()]
-        yield from ("", "Parameters", *_table([("", "", "default", "searched", "allowed"), *rows]))
+        yield from ("", "Parameters", *table([("", "", "default", "searched", "allowed"), *rows]))
 
 
 def _port(port: Port) -> tuple[str, ...]:
@@ -116,7 +116,7 @@ def _param(param: NodeParam) -> tuple[str, ...]:
     return spell(param.default), searched + ", log" * param.log, allowed, param.description
 
 
-def _table(rows: Sequence[Sequence[str]]) -> Iterator[str]:
+def table(rows: Sequence[Sequence[str]]) -> Iterator[str]:
     cells = [[plain(cell) for cell in row] for row in rows]
     widths = [
         max(len(row[n]) for row in cells if n < len(row)) for n in range(max(map(len, cells)))

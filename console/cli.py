@@ -10,6 +10,7 @@ import typer
 from console.environ import limit_blas_threads
 from console.nodes.group import nodes
 from console.rigs import group
+from console.skills.group import skills
 from console.traces.group import traces
 
 MOST_EPISODES = 100_000
@@ -27,6 +28,7 @@ app = typer.Typer(
 app.add_typer(group.rig, name="rig")
 app.add_typer(traces, name="traces")
 app.add_typer(nodes, name="nodes")
+app.add_typer(skills, name="skills")
 
 
 class GateChoice(StrEnum):

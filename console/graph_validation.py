@@ -8,6 +8,7 @@ from tempfile import TemporaryDirectory
 import yaml
 
 from dataflows.graph.bench import Bench
+from dataflows.graph.cards import Skills
 from dataflows.graph.checks.context import Context
 from dataflows.graph.checks.problem import Code, Finding, InvalidError, Source
 from dataflows.graph.checks.reading import read_graph
@@ -27,7 +28,7 @@ def valid_graph(path: Path) -> tuple[Graph, list[str]]:
     """With what dora says of it. Raises `BadInputError`."""
     reading, folder = read_graph(path), path.absolute().parent
     registry = Registry.load([folder / LOCAL_FOLDER, user_folder()])
-    if problems := check_graph(reading, registry, Context(folder)):
+    if problems := check_graph(reading, registry, Context(folder, cards=Skills())):
         raise InvalidError(problems)
     return reading.graph, ask_dora(reading.graph, path)
 

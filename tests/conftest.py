@@ -33,7 +33,8 @@ def empty_kernel_cache(tmp_path_factory):
 
 
 @pytest.fixture(scope="session", autouse=True)
-def no_nodes_of_the_user(tmp_path_factory):
+def no_nodes_or_skills_of_the_user(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("BENCHSIDE_SKILLS_DIR", str(tmp_path_factory.mktemp("skills")))
         patch.setenv("XDG_CONFIG_HOME", str(tmp_path_factory.mktemp("config")))
         yield

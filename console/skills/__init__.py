@@ -1,0 +1,1 @@
+"""The `skills` commands, and the search for a skill to start a campaign from."""

@@ -1,0 +1,101 @@
+"""A graph as an evaluation card tells it, and the cards as the validator asks of them."""
+
+from __future__ import annotations
+
+import os
+import shlex
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from dataflows.graph.file import Node
+from dataflows.graph.manifest import Manifest, Safety
+from dataflows.graph.registry import Registry
+from engine.core.model import Config
+from engine.runners.imports import with_imports
+from engine.runners.sources import hash_files
+from engine.skills.card import CardNode, Conditions, Scope
+from engine.skills.library import Library
+from engine.skills.standing import Skill, State, skill_named
+
+if TYPE_CHECKING:
+    from dataflows.graph.bench import Bench
+
+TASK = "pick"
+"""The environments set the task and judge it, whatever a profile calls itself."""
+
+
+@dataclass(frozen=True)
+class Skills:
+    """The library, beside the nodes' files. Each node is hashed once, so keep none for long."""
+
+    library: Library = field(default_factory=Library)
+    _hashed: dict[Path, dict[str, str]] = field(default_factory=dict)
+
+    def all(self) -> list[Skill]:
+        return [skill_named(self.library, name, self._hashes) for name in self.library.names()]
+
+    def named(self, name: str) -> Skill:
+        """Raises `BadInputError` if there is none."""
+        self.library.require(name)
+        return skill_named(self.library, name, self._hashes)
+
+    def is_evaluated(self, manifest: Manifest, robot: str | None) -> bool:
+        for name in self.library.names():
+            card = self.library.card(name).sound
+            nodes = card.nodes if card and robot in (None, card.robot) else ()
+            own = (node for node in nodes if node.name == manifest.name)
+            if any(node.hashes == self._of(manifest) for node in own) and (
+                skill_named(self.library, name, self._hashes).state is State.READY
+            ):
+                return True
+        return False
+
+    def nodes_of(self, bench: Bench, config: Config) -> list[CardNode]:
+        params = bench.node_params(config)
+        return [self._node(bench, n, params.get(n.id, {})) for n in bench.graph_for(config).nodes]
+
+    def _node(self, bench: Bench, node: Node, params: Config) -> CardNode:
+        manifest, folder = bench.manifest_of(node), bench.graph_path.parent
+        named = (node.program(folder), *(folder / word for word in shlex.split(node.args)))
+        programs = () if manifest else tuple(str(p) for p in named if p and os.path.isfile(p))  # noqa: PTH113  a word may be too long for a path
+        return CardNode(
+            id=node.id,
+            name=manifest.name if manifest else node.path,
+            manifest=str(manifest.file) if manifest and not manifest.is_built_in else None,
+            programs=programs,
+            is_trusted=bool(manifest and manifest.safety is Safety.TRUSTED),
+            is_motion=not manifest or manifest.safety is Safety.MOTION,  # nothing says it is not
+            inputs=node.inputs,
+            args=node.args,
+            env=node.env,
+            params=params,
+            hashes=self._of(manifest) if manifest else _untyped(programs),
+        )
+
+    def _hashes(self, node: CardNode, folders: tuple[str, ...]) -> dict[str, str]:
+        if node.programs:
+            return _untyped(node.programs)
+        homes = [Path(node.manifest).parent, *map(Path, folders)] if node.manifest else []
+        return self._of(Registry.load(homes)[node.name])
+
+    def _of(self, manifest: Manifest) -> dict[str, str]:
+        if manifest.file not in self._hashed:
+            self._hashed[manifest.file] = manifest.hashes()
+        return self._hashed[manifest.file]
+
+
+def scope_of(bench: Bench) -> Scope:
+    perception = bench.profile.nodes.perception
+    return Scope(task=TASK, robot=bench.settings.simulator.arm, perception=perception)
+
+
+def conditions_of(bench: Bench) -> Conditions:
+    tables = bench.settings.model_dump(mode="json", include={"scene", "guard"})
+    return Conditions(simulator=bench.physics, **tables)
+
+
+def _untyped(programs: Iterable[str]) -> dict[str, str]:
+    files = [Path(program) for program in programs]
+    return hash_files(with_imports(files, [file.parent for file in files]), files[-1].parent)

@@ -10,6 +10,7 @@ from typing import Self
 
 from pydantic import ValidationError
 
+from dataflows.graph.cards import Skills
 from dataflows.graph.catalogue import ENVIRONMENTS, GENESIS, MUJOCO, RIG
 from dataflows.graph.checks.alternatives import check_alternatives
 from dataflows.graph.checks.context import Context
@@ -99,6 +100,7 @@ class Bench:
             robot=self.rig_arm if self.profile.task else self.settings.simulator.arm,
             perception=self.profile.nodes.perception,
             environment=RIG if self.is_on_rig else self.settings.simulator.node,
+            cards=Skills(),
         )
         return check_graph(graph, self.registry, context)
 

@@ -93,5 +93,5 @@ def _evaluation(subject: Subject, member: Member, manifest: Manifest) -> Iterato
     if not (cards and cards.is_evaluated(manifest, robot)):
         on = f" on the {robot}" if robot else ""
         message = f"{manifest.name} would move a rig, and its code has no current evaluation{on}"
-        fix = "earn it a card in simulation, with `benchside skills`"
+        fix = "earn it a card in simulation, with `benchside skills register`, and approve that"
         yield member.finding(Code.UNEVALUATED_MOTION, ("path",), message, fix)

@@ -10,6 +10,8 @@ import pytest
 from typer.testing import CliRunner
 
 from console.cli import app
+from dataflows.graph.bench import Bench
+from dataflows.graph.catalogue import MUJOCO
 from dataflows.graph.settings import SceneSettings
 from dataflows.robots.registry import arm_named
 from dataflows.runtime.runner import DataflowRunner
@@ -21,7 +23,7 @@ from engine.core.profile import load_profile
 from engine.core.runner import Job
 from tests.support.pick import WORKING, copy_pick
 
-KINDS = "pose", "grasp", "trajectory"
+SLOTS = "pose", "grasp", "trajectory", "target_filter"
 SEEDS = tuple(range(3))
 
 
@@ -40,39 +42,41 @@ def verdicts(folder):
     return {r["seed"]: (r["outcome"], r["duration_s"], r["clamped_steps"]) for r in rows}
 
 
-def picked(folder, form):
-    """With the built-in nodes, or with templates of that form in their places."""
+@pytest.fixture
+def pick(tmp_path):
+    """Runs `pick` with the templates of one form swapped in, or else with the built-in nodes."""
+    slots = {"pose": "pose", "grasp": "grasp", "trajectory": "trajectory", "filter": "pose/target"}
+    for kind in slots:
+        nodes(f"new single-{kind} --provides {kind} --single")
+        nodes(f"new batched-{kind} --provides {kind}")
 
-    def profile(table):
-        table["simulator"] = {"node": "benchside:mujoco", "processes": 1, "batch": 2}
-        table["nodes"] = {"folders": ["."] if form is not None else []}
+    def change(table):
+        table["simulator"] = {"node": MUJOCO, "processes": 1, "batch": 3}
+        table["nodes"] = {"slots": list(slots.values())}
 
-    def graph(by_id):
-        for kind in KINDS if form is not None else ():
-            nodes(f"new my-{kind} --provides {kind} --out {folder.name} {form}")
-            by_id[kind]["path"] = f"benchside:my-{kind}"
-
-    path = copy_pick(folder, profile, graph)
-    runner, done = DataflowRunner(load_profile(path), path), threading.Event()
+    path = copy_pick(tmp_path, change)
+    profile = Bench.load(load_profile(path), path).with_slots().profile
+    runner, done = DataflowRunner(profile, path), threading.Event()
 
     def attend():
         while not done.wait(0.05):
             runner.renew()
 
+    def run(form=None):
+        chosen = {name: f"{form}-{name.removeprefix('target_')}" for name in SLOTS if form}
+        folder = tmp_path / str(form)
+        assert runner.run(Job(profile.defaults | WORKING | chosen, SEEDS, folder)).successes == 3
+        return verdicts(folder)
+
     threading.Thread(target=attend, daemon=True).start()
-    try:
-        runner.start()
-        assert runner.run(Job(load_profile(path).defaults | WORKING, SEEDS, folder)).successes == 3
-    finally:
-        done.set()
-        runner.close()
-    return verdicts(folder)
+    runner.start()
+    yield run
+    done.set()
+    runner.close()
 
 
-def test_the_templates_pick_exactly_as_the_built_in_nodes_do_in_either_form(tmp_path):
-    built_in = picked(tmp_path / "built-in", None)
-    assert picked(tmp_path / "single", "--single") == built_in
-    assert picked(tmp_path / "batched", "") == built_in
+def test_the_templates_pick_exactly_as_the_built_in_nodes_do_in_either_form(pick):
+    assert pick() == pick("single") == pick("batched")
 
 
 def test_the_first_row_of_a_wider_world_moves_as_a_world_of_one_does():

@@ -43,7 +43,8 @@ class WarmGraph:
         self._dispatch: Dispatch | None = None
         self._fault: Fault | None = None  # outside a job. It stays on show until the next start
         self._idle_crash: Polled[Fault | None] | None = None
-        self._built, self._is_cancelled = bench.settings, lambda: False
+        self._built = bench.settings
+        self._is_cancelled: Callable[[], bool] = lambda: False
 
     def start(self, is_cancelled: Callable[[], bool]) -> None:
         """Restart the broken nodes, or else launch it unless it runs. Raises `BlockedError`."""

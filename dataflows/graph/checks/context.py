@@ -105,6 +105,15 @@ class Subject:
         return {member: list(self._edges(member)) for member in self.members}
 
     @cached_property
+    def readers(self) -> Mapping[Member, list[Member]]:
+        """By sender."""
+        readers: dict[Member, list[Member]] = {member: [] for member in self.members}
+        for reader, edges in self.edges.items():
+            for sender in {edge.sender for edge in edges}:
+                readers[sender].append(reader)
+        return readers
+
+    @cached_property
     def environment(self) -> Member | None:
         return next((member for member in self.members if member.is_environment), None)
 

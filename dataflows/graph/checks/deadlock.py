@@ -15,11 +15,14 @@ _UNKNOWN = "?"  # in place of an input that has been refused, and might have bee
 def check_deadlock(subject: Subject) -> Iterator[Finding]:
     if not subject.environment:  # so the lockstep cycle would only look like one
         return
-    stuck = list(subject.members)
-    while len(still := [m for m in stuck if _waits(subject, m, stuck)]) < len(stuck):
-        stuck = still
+    stuck = set(subject.members)
+    unsettled = list(reversed(subject.members))
+    while unsettled:
+        if (member := unsettled.pop()) in stuck and not _waits(subject, member, stuck):
+            stuck.remove(member)
+            unsettled += subject.readers[member]
     seen: set[Member] = set()
-    for member in stuck:
+    for member in filter(stuck.__contains__, subject.members):
         walk: list[Edge] = []
         while member not in seen:
             seen.add(member)
@@ -35,7 +38,7 @@ def check_deadlock(subject: Subject) -> Iterator[Finding]:
         yield from _lockstep(subject, subject.environment)
 
 
-def _waits(subject: Subject, member: Member, stuck: list[Member]) -> list[Edge]:
+def _waits(subject: Subject, member: Member, stuck: set[Member]) -> list[Edge]:
     """The inputs that keep it from ever sending."""
     if member.is_environment or member.is_unknown:
         return []
@@ -49,11 +52,10 @@ def _waits(subject: Subject, member: Member, stuck: list[Member]) -> list[Edge]:
 def _lockstep(subject: Subject, environment: Member) -> Iterator[Finding]:
     """What must belong to a round has to follow from it, and each command from a state."""
     state, found = f"{environment.id}/state", []
-    hearing = {m for m in subject.members if m.is_environment or _is_in_doubt(m, subject.edges[m])}
-    edges = [edge for edges in subject.edges.values() for edge in edges]
-    while more := {edge.reader for edge in edges if edge.sender in hearing} - hearing:
-        hearing |= more
-    for edge in edges:
+    hearing = [m for m in subject.members if m.is_environment or _is_in_doubt(m, subject.edges[m])]
+    for member in hearing:
+        hearing += [reader for reader in subject.readers[member] if reader not in hearing]
+    for edge in (edge for edges in subject.edges.values() for edge in edges):
         is_awaited = edge.taken and edge.taken.rate in ("round", "step") and edge.is_sound
         # A command that is out of step is held by the guard, and ends the wait all the same.
         if is_awaited and edge.sender not in hearing and edge.reader is not environment:

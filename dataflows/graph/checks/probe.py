@@ -7,12 +7,13 @@ It runs none of their code and imports nothing of Benchside. It keeps to the syn
 from __future__ import annotations
 
 import ast
+import gc
 import json
 import os
 import sys
 from collections.abc import Iterator
 from functools import lru_cache
-from importlib.machinery import PathFinder
+from importlib.machinery import ModuleSpec, PathFinder
 from importlib.util import find_spec
 
 _DRIVERS = ("rustypot", "scservo_sdk", "dynamixel_sdk", "rtde_control", "urx", "pylibfranka")
@@ -64,7 +65,7 @@ class Examination:
                 self._may_join = True
                 return
             tree = ast.parse(text, file)
-            compile(tree, file, "exec", dont_inherit=True)
+            compile(text, file, "exec", dont_inherit=True)
         except (SyntaxError, ValueError, OSError, RecursionError, MemoryError) as error:
             line, cause = getattr(error, "lineno", 0), getattr(error, "msg", str(error))
             self.faults.append(("syntax", file, line or 1, cause))
@@ -80,7 +81,7 @@ class Examination:
 
     def _follow(self, module: str, file: str, line: int) -> None:
         fault = None
-        local = module not in sys.builtin_module_names and PathFinder.find_spec(module, [self.home])
+        local = _beside(module, self.home)
         if module in _DRIVERS:
             fault = "driver"
         elif local and local.origin and os.path.dirname(local.origin) == self.home:
@@ -112,6 +113,11 @@ def _imports(body: list[ast.stmt]) -> Iterator[tuple[str, int]]:
 
 
 @lru_cache(None)
+def _beside(module: str, home: str) -> ModuleSpec | None:
+    return None if module in sys.builtin_module_names else PathFinder.find_spec(module, [home])
+
+
+@lru_cache(None)
 def _hidden(home: str) -> list[str]:
     hidable = (module for module in _LOADED if module not in sys.builtin_module_names)
     return [module for module in hidable if os.path.isfile(f"{home}/{module}.py")]
@@ -127,6 +133,7 @@ _find = lru_cache(None)(find_spec)
 
 
 if __name__ == "__main__":
+    gc.disable()
     sys.path[:] = [folder for folder in sys.path if folder != os.path.dirname(__file__)]
     done = [Examination(*asked) for asked in json.loads(sys.argv[1])]
     print("\n" + json.dumps([(e.faults, [*e.files, e.home, *sys.path]) for e in done]))

@@ -105,7 +105,13 @@ def _started(launch: _Launch) -> Iterator[Finding | Script]:
                 code, _PATH, f"{word} is not installed", "install it, or correct it"
             )
         return
-    if not _is_python(program) and (line := _shebang(program)):
+    first = "" if _is_python(program) else _first_line(program)
+    if first and not first.startswith(("#!", "\x7fELF")):
+        message = f"{program} does not say what runs it"
+        fix = "begin it with a line such as #!/usr/bin/env python3"
+        yield member.finding(Code.BAD_INTERPRETER, _PATH, message, fix)
+        return
+    if first.startswith("#!") and (line := re.findall(r"[^ \t\n]+", first[2:])):
         if Path(line[0]).name == "env" and len(line) > 1:
             line = line[2:] if line[1] == "-S" else [" ".join(line[1:])]
         if not line or not (interpreter := launch.which(line[0])):
@@ -129,9 +135,8 @@ def _is_python(program: str) -> bool:
     return bool(re.search(r"/(python|pypy)[\d.]*t?$", program))
 
 
-def _shebang(program: str) -> list[str]:
+def _first_line(program: str) -> str:
     if not os.access(program, os.R_OK):
-        return []
+        return ""
     with Path(program).open("rb") as file:
-        line = os.fsdecode(file.readline(256).replace(b"\0", b""))
-    return re.findall(r"[^ \t\n]+", line[2:]) if line.startswith("#!") else []
+        return os.fsdecode(file.readline(256).replace(b"\0", b""))

@@ -28,7 +28,7 @@ def check_graph(graph: Graph | Reading, registry: Registry, context: Context) ->
     if isinstance(graph, Reading):
         problems, unread, graph = list(graph.problems), graph.unread, graph.graph
     else:  # it may have been copied and changed, which pydantic does not check
-        faults = validate(Graph, graph.model_dump(by_alias=True))[1]
+        faults = validate(Graph, graph.model_dump(mode="json", by_alias=True))[1]
         problems = [unplaced(worded(*fault), None) for fault in faults.items()]
         unread = frozenset(place[:4] for place in faults)
 

@@ -113,7 +113,7 @@ def _in_child(order: Order) -> Replayed:
         last = child.stderr.decode(errors="replace").strip().rpartition("\n")[2]
         raise BlockedError(
             f"the video could not be made (status {child.returncode}): {last}\n"
-            "Drawing needs EGL and Mesa, which `make install` installs."
+            "If that is about drawing, install EGL and Mesa: on Debian, libegl1 and libgl1."
         )
     return Replayed.model_validate_json(answer.read_bytes())
 

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
+import pyarrow as pa
 
 from dataflows.graph.catalogue import GENESIS
 from dataflows.graph.settings import CONTROL_DT_S, SMALLEST_BATCH
@@ -47,7 +48,8 @@ def replay(order: Order) -> tuple[list[Moment], Replayed]:
         tick = message.tick if message.round == source.round else None
         rows = message.rows
         if order.is_thinned and len(rows) == lane.width:  # a null row would make it malformed
-            rows = rows.take(np.full(len(rows), source.row))
+            # Arrow's `take` reads out of bounds in a slice of nested fixed-size lists.
+            rows = pa.concat_arrays([rows.slice(source.row, 1)] * len(rows))
         command = _row_of(read_command(rows, tick, current.tick, lane.width or 1, arm), source.row)
         for decision in list(current.screen(command)):
             if not verdicts:

@@ -36,8 +36,8 @@ class Rehearsal(Dispatch):
         count = len(instance.lanes) * (1 if cue else bench.settings.simulator.batch)
         super().__init__(instance, bench, Job(config, tuple(range(count)), None), cue)
 
-    def hear(self, owed: Mapping[str, Owed], watch: Callable[[], None]) -> Fault | None:
-        """What kept a lane from answering as it must. `watch` raises to give up.
+    def hear(self, owed: Mapping[str, Owed], least: int, watch: Callable[[], None]) -> Fault | None:
+        """What kept a lane from answering on `least` of the topics. `watch` raises to give up.
 
         Raises `BlockedError` if the lanes cannot take more work.
         """
@@ -48,13 +48,13 @@ class Rehearsal(Dispatch):
         switches.rehearse(True)
         self.begin(switches.stops - switches.abandoned)
         try:
-            return self._await(order, watch)
+            return self._await(order, least, watch)
         finally:
             if not self.abandon():
                 raise BlockedError("the simulator did not end its rehearsal")
             switches.rehearse(False)
 
-    def _await(self, order: Examine, watch: Callable[[], None]) -> Fault | None:
+    def _await(self, order: Examine, least: int, watch: Callable[[], None]) -> Fault | None:
         limit_s, waited_s = self._bench.settings.simulator.silence_s, 0.0
         waiting = list(self.shares)
         for elapsed_s in ticks():
@@ -69,12 +69,13 @@ class Rehearsal(Dispatch):
                     return Fault(
                         kind=FaultKind.SWAP_FAILED, node=topic.partition("/")[0], detail=detail
                     )
-            if not (missing := [topic for topic in order.topics if topic not in answered]):
+            if len(answered) >= least:
                 del waiting[0]
-            if not waiting:
-                break
-            if missing and waited_s > limit_s:
-                node = silent_node(self._graph, waiting[0].topics, missing[0])
+                if not waiting:
+                    break
+            elif waited_s > limit_s:
+                missing = next(topic for topic in order.topics if topic not in answered)
+                node = silent_node(self._graph, waiting[0].topics, missing)
                 detail = f"{node} gave no answer to a rehearsal in {limit_s:g} s"
                 return Fault(kind=FaultKind.NODE_HANG, node=node, detail=detail)
         return None

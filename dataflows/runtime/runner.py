@@ -58,6 +58,7 @@ class DataflowRunner:
         episodes = len(job.seeds)
         if is_latched:
             return _not_run(episodes, Outcome())
+        self._dispatch = None
         change = self._graph.bring_to(job.config, lambda: self._stops != stops)
         if not change.is_made:
             self._graph.save_logs(job)

@@ -150,16 +150,18 @@ class Change:
             node = min(unproven.values(), key=lambda node: node.id in behind)
             deaf = (behind | unproven.keys()) - {node.id}
             self._board.wire(edges_of(graph, self._names, deaf, mute=unproven))
-            self._rehearse(own := owed_by(self._bench, graph, node), watch)
+            own = owed_by(self._bench, graph, node)
+            # In a loop its other outputs may wait for the first, which as yet nobody hears.
+            self._rehearse(own, min(1, len(own)) if node.id in behind else len(own), watch)
             owed |= own
             del unproven[node.id]
         self._board.wire(edges_of(graph, self._names))
-        self._rehearse(owed, watch)
+        self._rehearse(owed, len(owed), watch)
         watch()
 
-    def _rehearse(self, owed: Mapping[str, Owed], watch: Callable[[], None]) -> None:
+    def _rehearse(self, owed: Mapping[str, Owed], least: int, watch: Callable[[], None]) -> None:
         rehearsal = Rehearsal(self._instance, self._bench, self._config, self._cue)
-        if fault := rehearsal.hear(owed, watch):
+        if fault := rehearsal.hear(owed, least, watch):
             raise _GiveUpError(fault)
 
     def _keep(self, graph: Graph, names: Mapping[str, str], others: Mapping[str, str]) -> None:

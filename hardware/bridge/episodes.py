@@ -63,7 +63,7 @@ class Episodes:
         self.prompts = Prompts()
         self.dispatch: Dispatch | None = None
         self.may_arm = True  # not while someone may have their hands in the scene
-        self.is_moving = False
+        self.is_moving = self.is_swapping = False
 
     def run(self, job: Job) -> Observation:
         began_s, self._held_s, self._has_set_off = time.monotonic(), 0.0, False
@@ -124,8 +124,11 @@ class Episodes:
         self._disarm("for a node to be swapped")
         if not self._wait(lambda: self._epoch() is None, SLOW_CALL_S):
             raise _NotRunError("it could not be disarmed for a node to be swapped")
-        began_s = time.monotonic()
-        change = self._graph.bring_to(job.config, must_end)
+        began_s, self.is_swapping = time.monotonic(), True
+        try:
+            change = self._graph.bring_to(job.config, must_end)
+        finally:
+            self.is_swapping = False
         self._swaps, self._swapping_s = change.swaps, time.monotonic() - began_s
         if not change.is_made:
             self._disarm("as a swap was rolled back")

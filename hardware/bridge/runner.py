@@ -154,6 +154,8 @@ class BridgeRunner:
             return _NOT_STARTED
         if self._halts:
             return "reset the stop"
+        if episodes.is_swapping:
+            return "a node is being swapped; wait for that to end"
         if not episodes.may_arm:
             return "answer the prompt first; to park instead, pause the campaign"
         control.console.set_remote(self._remote)

@@ -21,8 +21,9 @@ node = Node()
 for event in node:
     if event["type"] != "INPUT" or event["id"] != output or flaw == "mute":
         continue
-    value, metadata = event["value"], {"round": event["metadata"]["round"]}
-    if flaw == "rubbish" or (flaw == "lopsided" and is_second_lane):
+    value, metadata = event["value"], event["metadata"]
+    del metadata["timestamp"]
+    if flaw == "lopsided" and is_second_lane:
         value = pa.array([row | {"pick_m": [0.0]} for row in value.to_pylist()])
     node.send_output(output, value, metadata)
     if flaw == "shortlived":

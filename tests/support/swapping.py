@@ -1,5 +1,6 @@
 """`pick` on MuJoCo with slots, and nodes of a user's that fail in chosen ways."""
 
+import shlex
 import sys
 from pathlib import Path
 
@@ -7,22 +8,24 @@ import tomli_w
 
 from tests.support.pick import copy_pick
 
-FLAWS = ("sound", "unimportable", "absent", "mute", "rubbish", "shortlived", "lopsided")
+FLAWS = ("sound", "unimportable", "absent", "mute", "shortlived", "lopsided")
 _NODE = Path(__file__).with_name("flawed.py")
 
 
-def write_node(folder, name, flaw, provides, inputs, output):
+def write_filter(folder, flaw, schema):
     manifest = {
         "format": 1,
-        "name": name,
-        "provides": provides,
-        "run": {"script": _NODE.name, "interpreter": sys.executable, "args": [flaw, output]},
-        "inputs": {each: each for each in inputs},
-        "outputs": {output: output},
+        "name": flaw,
+        "provides": "filter",
+        "run": {"script": _NODE.name, "interpreter": "./python", "args": [flaw, schema]},
+        "inputs": {schema: schema},
+        "outputs": {schema: schema},
     }
     folder.mkdir(parents=True, exist_ok=True)
+    (folder / "python").write_text(f'#!/bin/sh\nexec {shlex.quote(sys.executable)} "$@"\n')
+    (folder / "python").chmod(0o755)
     (folder / _NODE.name).write_text(_NODE.read_text())
-    (folder / f"{name}.node.toml").write_text(tomli_w.dumps(manifest))
+    (folder / f"{flaw}.node.toml").write_text(tomli_w.dumps(manifest))
 
 
 def slotted_pick(folder, change=lambda profile: None):
@@ -31,6 +34,7 @@ def slotted_pick(folder, change=lambda profile: None):
     def with_slots(profile):
         profile.pop("nodes", None)
         profile["simulator"] = {"node": "benchside:mujoco", "processes": 2, "batch": 2}
+        profile["simulator"]["silence_s"] = 3
         profile["scene"]["episode_s"] = 8
         grasps = {"default": "top-grasp", "choices": ["top-grasp", "end-grasp"]}
         profile["params"]["grasp"] = {"slot": "grasp", **grasps}
@@ -39,5 +43,5 @@ def slotted_pick(folder, change=lambda profile: None):
         change(profile)
 
     for flaw in FLAWS:
-        write_node(folder / "nodes", flaw, flaw, "filter", ["plan"], "plan")
+        write_filter(folder / "nodes", flaw, "plan")
     return copy_pick(folder, with_slots)

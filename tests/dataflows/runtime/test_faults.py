@@ -1,4 +1,4 @@
-"""Injected crashes and hangs. Each ends the dataflow, so the next test starts a new one."""
+"""Injected crashes and hangs. The next test restarts whatever each has ended."""
 
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -23,14 +23,21 @@ def assert_counted_and_cleaned(runner, seen, kind, node, episodes):
     failed = {n.id: n.detail for n in runner.live().nodes if n.health is Health.FAILED}
     assert set(failed.values()) == {seen.fault.detail}
     assert list(failed) == [node] or node.startswith("dora ")
-    assert (processes_under(runner.temporary), [*runner.temporary.iterdir()]) == ([], [])
+    if node == "meddler":
+        simulator = running(runner.temporary, "dataflows.trusted.simulator")
+        runner.start()
+        seen = runner.pick()
+        assert (seen.successes, [swap.node for swap in seen.swaps]) == (runner.batch, [node])
+        assert simulator.is_running() and not running(runner.temporary, "600")  # its stray `sleep`
+    else:
+        assert (processes_under(runner.temporary), [*runner.temporary.iterdir()]) == ([], [])
 
 
 def test_an_idle_crash_is_found_and_the_restart_loads_the_same_physics(runner, tmp_path_factory):
     assert runner.check() is None
-    running(runner.temporary, "dataflows.nodes.grasp").kill()
-    until(lambda: [n.id for n in runner.live().nodes if n.health is Health.FAILED] == ["grasp"], 10)
-    assert until(runner.check, 10).node == "grasp"
+    running(runner.temporary, "dataflows.trusted.simulator").kill()
+    until(lambda: [n.id for n in runner.live().nodes if n.health is Health.FAILED] == ["sim"], 10)
+    assert until(runner.check, 10).node == "sim"
     runner.steps.clear()
     runner.start()
     assert {node.health for node in runner.live().nodes} == {Health.WAITING}

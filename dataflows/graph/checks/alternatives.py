@@ -22,7 +22,7 @@ def check_alternatives(bench: Bench) -> Iterator[Finding]:
     trials: list[tuple[Place, Config, str]] = []
     for name, param in slots.items():
         is_declared = name in bench.profile.params
-        place = ("params", name, "choices") if is_declared else ("nodes", "slots")
+        place: Place = ("params", name, "choices") if is_declared else ("nodes", "slots")
         listing = "its choices" if is_declared else f'nodes.among."{param.slot}"'
         fix = f", or leave it out of {listing}"
         trials += [(place, {name: option}, fix) for option in param.options if option != NO_NODE]

@@ -67,11 +67,11 @@ class Edge:
 
     @property
     def given(self) -> Port | None:
-        return self.sender.manifest and self.sender.manifest.outputs.get(self.output)
+        return self.sender.manifest.outputs.get(self.output) if self.sender.manifest else None
 
     @property
     def taken(self) -> Port | None:
-        return self.reader.manifest and self.reader.manifest.inputs.get(self.input)
+        return self.reader.manifest.inputs.get(self.input) if self.reader.manifest else None
 
     @property
     def is_sound(self) -> bool:

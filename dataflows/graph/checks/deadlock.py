@@ -35,6 +35,7 @@ def check_deadlock(subject: Subject) -> Iterator[Finding]:
             fix = "feed one of these inputs from outside the cycle"
             yield cycle[0].finding(Code.DEADLOCK, f"{waits}, so none ever starts", fix)
     if not stuck:
+        yield from _echoes(subject)
         yield from _lockstep(subject, subject.environment)
 
 
@@ -47,6 +48,18 @@ def _waits(subject: Subject, member: Member, stuck: set[Member]) -> list[Edge]:
         return blocked
     has_other = len(blocked) < len(member.node.inputs) or member.is_unread("inputs")
     return [] if has_other else blocked
+
+
+def _echoes(subject: Subject) -> Iterator[Finding]:
+    """A filter answers every message, so one that is fed back could go round without end."""
+    for edge in (edge for edges in subject.edges.values() for edge in edges):
+        reader, kind = edge.reader, edge.sender.manifest and edge.sender.manifest.filters
+        if kind and not reader.manifest and not reader.is_unknown:
+            above = _above(subject, edge.sender)
+            fed = (e.taken for m in above for e in subject.edges[m] if e.sender is reader)
+            if any(port and port.schema == kind for port in fed):
+                message = f"{edge.topic} returns to {reader.id} the {kind} that it sent, in a loop"
+                yield edge.finding(Code.DEADLOCK, message, "remove this input")
 
 
 def _lockstep(subject: Subject, environment: Member) -> Iterator[Finding]:

@@ -67,7 +67,7 @@ class Problem(Record):
     fix: str
 
     def __str__(self) -> str:
-        where = (self.file, self.line and f"line {self.line}", self.key)
+        where = (self.file, f"line {self.line}" if self.line else None, self.key)
         text = ": ".join((*filter(None, where), f"{self.message}; {self.fix} [{self.code}]"))
         return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
 

@@ -49,9 +49,9 @@ def _names(subject: Subject) -> Iterator[Finding]:
 
 def _actuators(subject: Subject) -> Iterator[Finding]:
     paths = " or ".join(ENVIRONMENTS)
-    first, *others = [m for m in subject.members if m.is_environment] or [subject.environment]
-    for other in filter(None, others):
-        message = f"{first and first.id} is the environment already"
+    first = subject.environment
+    for other in (m for m in subject.members if m.is_environment and m is not first):
+        message = "the graph has an environment already"
         fix = f"give {paths} to exactly one node"
         yield other.finding(Code.ENVIRONMENT, ("path",), message, fix)
     posing = [m for m in subject.members if _acts_as_an_arm(m) and (m.manifest or not first)]

@@ -49,7 +49,7 @@ def test_a_timer_must_be_one_that_dora_takes_and_a_node_can_follow(lab, timer):
     assert [(p.code, p.key) for p in lab.problems()] == [("bad_timer", "nodes[4].inputs.tick")]
 
 
-def test_a_cycle_is_reported_once_and_not_at_all_if_something_starts_it(lab):
+def test_a_cycle_is_reported_once_unless_it_can_both_start_and_end(lab):
     lab.add("sieve", {"plan": "echo/plan"}, ["plan"], provides="filter")
     lab.add("echo", {"plan": "sieve/plan"}, ["plan"])
     lab.wire("trajectory", plan="sieve/plan")
@@ -57,6 +57,8 @@ def test_a_cycle_is_reported_once_and_not_at_all_if_something_starts_it(lab):
     assert problem.code == "deadlock"
     assert "sieve waits for echo/plan, echo waits for sieve/plan" in problem.message
     lab.wire("echo", first="grasp/plan")
+    assert [(p.code, p.key) for p in lab.problems()] == [("deadlock", "nodes[5].inputs.plan")]
+    (lab.folder / "sieve.node.toml").unlink()
     assert lab.found() == []
 
 

@@ -142,6 +142,8 @@ def _result(experiment: Experiment, state: CampaignState) -> list[str]:
     seen, evaluation, profile = experiment.observation, experiment.evaluation, state.profile
     if seen is None or seen.halted:
         return ["cut short by a stop"]
+    if seen.is_degraded:
+        return ["set aside, as a node was degraded: it is no evidence, and costs no budget"]
     if seen.fault and not seen.metrics:  # the recovery's line gives the cause
         if seen.injected:
             return []

@@ -132,7 +132,7 @@ def spent(state: CampaignState, memory: Memory) -> list[str]:
     if memory.tested or state.blocked:
         lines.append(f"Configurations: {wording.remembered(state, memory)}")
     if names := [each.id for each in state.experiments if injected(each)]:
-        faults = ", ".join(f"{state.faults[name]} in {name}" for name in names)
+        faults = ", ".join(f"{state.faults.get(name, 'the same')} in {name}" for name in names)
         lines.append(f"Faults injected by --fault: {faults}")
     unreached = [name for name in state.faults if not state.experiment(name)]
     if unreached and not (state.status and state.status.resumable):

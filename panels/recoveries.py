@@ -14,7 +14,7 @@ from engine.core.observation import FaultKind
 from engine.core.state import CampaignState, Experiment, Recovery
 from engine.core.verdicts import CriterionResult, Response
 from engine.core.wording import beside
-from engine.loop.recovery import RESTARTED, RESTARTS, Failure
+from engine.loop.recovery import RESTARTED, RESTARTS, Failure, is_mending
 from panels import wording
 from panels.drawing import ACCENT, BAD, GOOD, QUIET, STRONG, WARN, Part, line, mark
 from panels.feed import Feed
@@ -117,7 +117,14 @@ def _gist(state: CampaignState, recovery: Recovery) -> tuple[list[Part], list[Pa
 
 
 def _after_fault(state: CampaignState, recovery: Recovery, after: Experiment | None) -> list[Part]:
-    if recovery.failure in RESTARTS and not state.profile.is_program:
+    if is_mending(recovery) and recovery.response is Response.RUN_AGAIN:
+        source = state.experiment(recovery.experiment_id)
+        fault = source.observation.fault if source and source.observation else None
+        verb = " swapped" if fault and fault.swap else " restarted"
+        if after and after.observation:
+            return [f"{verb} → {after.id} ", mark(after.observation.whole)]
+        return [(" mending", ACCENT)] if recovery.result is None else []
+    if recovery.failure in RESTARTS and not (state.profile.is_program or is_mending(recovery)):
         if recovery.result is None:
             return [(" restarting", ACCENT)]
         return [(" restarted", GOOD) if recovery.result == RESTARTED else (" down", BAD)]

@@ -15,6 +15,7 @@ from dora import Node
 from dataflows.graph.topics import Columns, decode, encode
 from dataflows.robots.arm import Arm
 from dataflows.robots.registry import arm_named
+from dataflows.runtime.affliction import Affliction
 
 
 @dataclass(frozen=True)
@@ -45,12 +46,13 @@ class Message:
 
 class Ports:
     def __init__(self) -> None:
-        self._node = Node()
+        self._node, self._affliction = Node(), Affliction()
         self._numbers: dict[str, Iterator[int]] = defaultdict(itertools.count)
 
     def send(self, output: str, columns: Columns, **metadata: float | str | list[float]) -> None:
         numbered = {"seq": next(self._numbers[output]), **metadata}
-        self._node.send_output(output, encode(columns), numbered)
+        if (sent := self._affliction.spoil(output, columns)) is not None:
+            self._node.send_output(output, encode(sent), numbered)
 
     def receive(self, timeout_s: float) -> Message | None:
         """The next input, or None if there is none in time. Exits when the graph ends."""

@@ -6,6 +6,7 @@ import time
 from contextlib import closing
 from pathlib import Path
 
+from dataflows.diagnosis.sentry import Sentry
 from dataflows.graph.file import RECORDER
 from dataflows.runtime.link import Link
 from dataflows.runtime.lookout import Lookout
@@ -21,6 +22,7 @@ class Recorder:
         self._link, self._last_topic = link, last_topic
         self._lookout = Lookout(Path.cwd())
         self._writer: TraceWriter | None = None
+        self._sentry: Sentry | None = None
         self._is_open = False
         self._close_by_s = math.inf
         self._reported_s = 0.0
@@ -34,9 +36,11 @@ class Recorder:
             self._writer = None
             if order.folder:
                 self._writer = TraceWriter(Path(order.folder), order.wiring, order.most_bytes)
-            self._is_open = True
+            self._sentry, self._is_open = Sentry.posted_in(Path.cwd()), True
         if message:
             self._record(message)
+        if self._sentry:
+            self._sentry.act()
         is_last = message and message.input == self._last_topic and message.metadata["last"]
         if is_last or isinstance(order, Close):
             self._close_by_s = now_s + _DRAIN_S
@@ -51,10 +55,14 @@ class Recorder:
         if self._writer:
             self._writer.close()
         self._writer, self._is_open, self._close_by_s = None, False, math.inf
+        self._sentry = None
 
     def _record(self, message: Message) -> None:
         now_ns = time.time_ns()
         self._lookout.hear(message.input.replace(".", "/"), message.value, message.metadata, now_ns)
+        if self._sentry:
+            topic = message.input.replace(".", "/")
+            self._sentry.hear(topic, message.value, message.metadata, now_ns)
         if self._writer:
             self._writer.add(message.input, message.value, message.metadata, now_ns)
 

@@ -9,6 +9,7 @@ from pathlib import Path
 from dataflows.graph.catalogue import GENESIS
 from dataflows.graph.settings import CONTROL_DT_S
 from dataflows.graph.task import task_metadata
+from dataflows.runtime.clearance import REFUSED, Clearance
 from dataflows.runtime.link import Link
 from dataflows.runtime.messages import (
     REPORT_EVERY_S,
@@ -30,7 +31,7 @@ from engine.core.live import Motion
 from engine.guard.guard import Guard
 from engine.guard.tally import ClampTally
 
-_POLL_S = 0.02
+_POLL_S, _CLEARANCE_POLL_S = 0.02, 0.001
 
 
 class Simulator:
@@ -81,6 +82,9 @@ class Simulator:
         while command is None and self._may_move(current):
             self._report(Motion.MOVING)
             command = self._receive(current)
+        while not current.tick and self._may_move(current) and self._awaits_clearance(current):
+            self._report(Motion.MOVING)
+            time.sleep(_CLEARANCE_POLL_S)
         # Screening the steps back to back takes half the time, as physics evicts the CPU's caches.
         for decision in list(current.screen(command)) if command else ():
             if not (current.active.any() and self._may_move(current)):
@@ -99,6 +103,13 @@ class Simulator:
                 return not self._is_stopped()
             self._report(Motion.HELD)
             time.sleep(_POLL_S)
+
+    def _awaits_clearance(self, current: Round) -> bool:
+        """The recorder's sentry gives it. A refusal ends the work, as a stop would."""
+        given = Clearance(Path.cwd()).given()
+        if given == REFUSED:
+            self._stops = REFUSED
+        return given is not None and given < current.number
 
     def _receive(self, current: Round) -> Command | None:
         message = self._ports.receive(_POLL_S)

@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 from engine.core import events as ev
 from engine.core.contract import GatePoint
 from engine.core.observation import NOTHING_SEEN, Observation
-from engine.core.state import EDIT, Experiment, Gate, Recovery, Verification
+from engine.core.state import EDIT, FINAL_CHECK, Experiment, Gate, Recovery, Verification
 from engine.core.state_draft import Draft
 from engine.core.verdicts import Hypothesis, Response
 
@@ -60,7 +60,7 @@ def _proposed(draft: Draft, event: ev.ProposalCreated) -> None:
     state, proposal = draft.state, event.proposal
     if proposal in state.queued:
         draft.items("queued").remove(proposal)
-    if proposal.repeat and proposal.parent_id in state.owed:
+    if (proposal.repeat or proposal.author == "loop") and proposal.parent_id in state.owed:
         draft.set(owed={k: why for k, why in state.owed.items() if k != proposal.parent_id})
     draft.set(proposal=proposal, proposals=state.proposals + 1, briefing=event.briefing)
 
@@ -132,6 +132,8 @@ def _recovery_started(draft: Draft, event: ev.RecoveryStarted) -> None:
     again = response in (Response.RUN_AGAIN, Response.BLOCK)
     if again and state.unreviewed is GatePoint.EXPERIMENT:  # an attempt runs again by itself
         draft.set(owed=state.owed | {name: event.failure})
+    elif response is Response.RUN_AGAIN and event.subject:  # to confirm a node's repair
+        draft.set(owed=state.owed | {name: FINAL_CHECK})
     if response is Response.BLOCK:
         draft.set(obstacle=recovery)
 

@@ -29,7 +29,7 @@ def per_evidence(
     @wraps(conclude)
     def memoised(state: CampaignState, /, *args: P.args, **kwargs: P.kwargs) -> T:
         results = (e.evaluation for e in state.experiments if e.evaluation)
-        parts = (state.profile, *results, *state.verifications, *state.gates)
+        parts = (state.profile, *results, *state.retirements, *state.verifications, *state.gates)
         evidence = _Evidence(tuple(map(id, parts)), state)
         return cached(evidence, *args, **kwargs)  # type: ignore[arg-type]
 

@@ -27,6 +27,7 @@ class Metric(Record):
 class FaultKind(StrEnum):
     NODE_CRASH = "node_crash"
     NODE_HANG = "node_hang"
+    NODE_DEGRADED = "node_degraded"  # it still answers, but not as it used to
     SWAP_FAILED = "swap_failed"  # a node that the configuration chose did not prove itself ready
     TIMEOUT = "experiment_timeout"
     OUT_OF_MEMORY = "out_of_memory"
@@ -35,6 +36,17 @@ class FaultKind(StrEnum):
     MISSING_METRICS = "missing_metrics"  # absent or stale
     INVALID_METRICS = "invalid_metrics"  # not a finite number
     MISSING_DATA = "missing_data"  # or a missing library
+
+
+class Symptom(StrEnum):
+    """What shows that a node is to blame, and not the configuration."""
+
+    SILENT = "silent"  # it owed an answer, and gave none
+    ENDED = "ended"  # its process failed while the traces show it owing nothing
+    LAG = "lag"
+    DROP = "drop"
+    STALE = "stale"
+    BIAS = "bias"
 
 
 class Repair(Record):
@@ -51,7 +63,10 @@ class Fault(Record):
     node: str | None = None
     detail: str
     repair: Repair | None = None  # of a schema error, where there is exactly one
-    refused: Config = {}  # values that the program said it does not accept
+    refused: Config = {}  # values that the program said it does not accept, or a retired node
+    symptom: Symptom | None = None
+    alternatives: tuple[Config, ...] = ()  # for the node's slot, each of which validates
+    swap: Config = {}  # the one that takes its place from now on
 
 
 class Swap(Record):
@@ -102,10 +117,15 @@ class Observation(Record):
         return not (self.halted or self.fault)
 
     @property
+    def is_degraded(self) -> bool:
+        return not self.halted and self.fault is not None and self.fault.symptom is not None
+
+    @property
     def void(self) -> bool:
         """Whether it says nothing about the configuration, and so costs no budget."""
         blameless = (FaultKind.SCHEMA_ERROR, FaultKind.MISSING_DATA)
-        return self.halted or (self.fault is not None and self.fault.kind in blameless)
+        is_blameless = self.fault is not None and self.fault.kind in blameless
+        return self.halted or is_blameless or self.is_degraded
 
     @property
     def successes(self) -> int:

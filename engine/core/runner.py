@@ -3,8 +3,9 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Protocol
+from typing import Protocol, runtime_checkable
 
+from engine.core.injections import Injection
 from engine.core.live import Interest, Live
 from engine.core.model import Config
 from engine.core.observation import Fault, Observation
@@ -22,6 +23,9 @@ class Job:
     flags: Mapping[str, str] = field(default_factory=dict)  # repaired spellings, by parameter
     candidate: Path | None = None  # in verification, the folder of the experiment under test
     is_check: bool = False  # on a rig: at reduced speed, and with no verdict
+    history: Path | None = None  # where the campaign keeps what its nodes did while healthy
+    mended: str = ""  # the node whose repair this job is to confirm
+    injections: tuple[Injection, ...] = ()
 
 
 class Runner(Protocol):
@@ -71,6 +75,13 @@ class Runner(Protocol):
         """Say what `live` should hold from now on, beyond what it always does."""
 
     def live(self) -> Live: ...
+
+
+@runtime_checkable
+class Injectable(Protocol):
+    """A runner that heeds a job's `injections`."""
+
+    def why_not_injectable(self, node: str) -> str: ...
 
 
 class RigRunner(Runner, Protocol):

@@ -8,7 +8,7 @@ from engine.core.approval import HardwareCase
 from engine.core.contract import Budget, GatePoint, Profile
 from engine.core.events import ActionRepaired, Inherited, NoteAdded, ProposalBlocked
 from engine.core.model import Config
-from engine.core.observation import ClampSummary, FaultKind, MetricKind, Observation
+from engine.core.observation import ClampSummary, Fault, FaultKind, MetricKind, Observation
 from engine.core.rig_state import RigState
 from engine.core.verdicts import (
     CriterionResult,
@@ -250,6 +250,19 @@ class CampaignState:
     @property
     def rejected(self) -> tuple[Config, ...]:
         return tuple(gate.config for gate in self.gates if gate.bars_config)
+
+    @property
+    def retirements(self) -> tuple[Fault, ...]:
+        """The faults for which a node was swapped out. An edit of the code forgets them."""
+        faults = (e.observation.fault for e in self.current if e.observation)
+        return tuple(fault for fault in faults if fault and fault.swap)
+
+    @property
+    def retired(self) -> tuple[Config, ...]:
+        return tuple(fault.refused for fault in self.retirements)
+
+    def is_retired(self, config: Config) -> bool:
+        return any(choice.items() <= config.items() for choice in self.retired)
 
     def experiment(self, name: str | None) -> Experiment | None:
         return next((e for e in reversed(self.experiments) if e.id == name), None)

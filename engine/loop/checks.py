@@ -61,6 +61,8 @@ def check(state: CampaignState, proposal: Proposal) -> ev.ProposalBlocked | None
         return blocked(duplicate, detail, previous_id=earlier.id, previous_outcome=outcome(earlier))
     if proposal.repeat and not earlier:
         return blocked("invalid_repeat", "marked as a repeat, but it has never run")
+    if state.is_retired(proposal.config):
+        return blocked(INVALID, "chooses a node that kept degrading")
     if not (view := view_of(state)).admits(proposal.config):
         return blocked(INVALID, "holds a value that the program has refused")
     if proposal.author == "operator":  # a person need not argue in the planner's form

@@ -10,6 +10,7 @@ from engine.core.observation import Fault, FaultKind, Observation
 from engine.core.state import CampaignState, Experiment, Verification
 from engine.core.verdicts import CriterionResult
 from engine.core.wording import against_limit, beside, follows_failures, identical, main_cause
+from engine.loop.mending import mend, mend_attempt, with_swap
 from engine.loop.recovery import (
     DROP,
     NO_REPAIR,
@@ -37,6 +38,8 @@ def diagnose_fault(fault: Fault, where: str = "") -> Diagnosis:
 def diagnose_run(state: CampaignState, experiment: Experiment, fault: Fault) -> Diagnosis:
     """A fault in an experiment. No remedy is tried a second time."""
     found = diagnose_fault(fault)
+    if fault.symptom:
+        return mend(state, experiment, fault, found)
     earlier = _earlier_faults(state, experiment)
     if _is_beyond_repair(fault, earlier):
         return replace(found, instead=NO_REPAIR)
@@ -47,6 +50,8 @@ def diagnose_run(state: CampaignState, experiment: Experiment, fault: Fault) -> 
 
 def blamed(state: CampaignState, experiment: Experiment, seen: Observation) -> Observation:
     """A file or an option that only some configurations lack must not stop all the others."""
+    if seen.is_degraded:
+        return with_swap(state, experiment, seen)
     clean = [trial.config for trial in trials_of(state) if trial.genuine]
     if (fault := seen.fault) is None or seen.injected or not clean:
         return seen
@@ -87,6 +92,8 @@ def _is_beyond_repair(fault: Fault, earlier: list[Fault]) -> bool:
 
 def diagnose_injected(seen: Observation) -> Diagnosis:
     failure = Failure(seen.injected)
+    if failure is Failure.NODE_DEGRADED:
+        return Diagnosis(failure, "a fault was put into a node, and its traces did not show it")
     how = "treated as too noisy to rely on" if failure is Failure.NOISY_RESULT else "made worse"
     return Diagnosis(failure, f"the figures are {how}")
 
@@ -95,7 +102,8 @@ def diagnose(goal: Goal, entry: Entry, leader: Entry) -> Diagnosis | None:
     """What is wrong with the latest trial's figures, if anything. `leader` may be that trial."""
     seen, evaluation = entry.trial.observation, entry.trial.evaluation
     lead = f"{leader.trial.id} {'now' if leader is entry else 'still'} leads"
-    if seen.injected == Failure.NOISY_RESULT or (seen.injected and not evaluation.culprit):
+    unaltered = (Failure.NOISY_RESULT, Failure.NODE_DEGRADED)
+    if seen.injected in unaltered or (seen.injected and not evaluation.culprit):
         return replace(diagnose_injected(seen), lead=lead, work=_work(leader))
     if (culprit := evaluation.culprit) is None:
         if fall := _fall(goal, entry, leader):
@@ -157,6 +165,8 @@ def diagnose_attempt(profile: Profile, attempt: Verification) -> Diagnosis | Non
         found = diagnose_fault(fault, where)
         if fault.kind is FaultKind.MISSING_DATA:
             return found
+        if seen.is_degraded:
+            return mend_attempt(fault, found)
         if fault.kind in (FaultKind.SCHEMA_ERROR, FaultKind.MISSING_METRICS):
             return replace(found, instead=NO_REPAIR)  # it would be the same for any candidate
         return replace(found, instead=DROP if profile.is_program else RESTART)

@@ -16,12 +16,15 @@ from engine.core.state import CampaignState
 from engine.core.verdicts import Proposal
 from engine.core.wording import attempt_of, held_out
 from engine.loop.diagnosis import blamed
-from engine.loop.injection import inject, misspelt
+from engine.loop.injection import CLASSES, inject, injections_for, labelled, misspelt
+from engine.loop.mending import mended_node
 from engine.loop.racing import race
 from engine.loop.recovery import Failure
 from engine.loop.seeds import development_seeds, held_out_seeds
 from engine.loop.standing import ranking
 from engine.loop.steps import Attempt, Run
+
+HISTORY = "node_history.json"
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,6 +79,7 @@ def _experiment(state: CampaignState, proposal: Proposal, runner: Runner, out: P
     earlier = sum(1 for seen in runs if seen and not seen.void)
     seeds = development_seeds(profile, state.seed, profile.episodes, repeat=earlier)
     job = Job(proposal.config, seeds, experiment_folder(out, name), state.flags)
+    job = replace(_watched(state, job, out), injections=injections_for(state, job.config))
     repairs = tuple(_repairs(state, proposal, runner.action(job)))
     if (failure := state.faults.get(name)) == Failure.SCHEMA_ERROR:
         job = misspelt(state, job)
@@ -98,8 +102,16 @@ def _experiment(state: CampaignState, proposal: Proposal, runner: Runner, out: P
             seeds=seeds,
         ),
     )
-    work = partial(inject, state, Failure(failure), job, run) if failure else run
+    work = run
+    if job.injections:
+        work = partial(labelled, run)
+    if failure and failure in CLASSES:
+        work = partial(inject, state, Failure(failure), job, run)
     return Dispatch(opening, work, partial(_completed, name))
+
+
+def _watched(state: CampaignState, job: Job, out: Path) -> Job:
+    return replace(job, history=out / HISTORY, mended=mended_node(state))
 
 
 def _repairs(
@@ -147,6 +159,7 @@ def _attempt(state: CampaignState, step: Attempt, runner: Runner, out: Path) -> 
     if state.profile.runner.moves_hardware:  # each of its runs needs an approval of its own
         now = (seeds[done.episodes if done else 0],)
     job = Job(step.config, now, folder, state.flags, experiment_folder(out, name))
+    job = _watched(state, job, out)
 
     def closing(state: CampaignState, seen: Observation) -> ev.Event:
         if done:

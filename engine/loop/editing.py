@@ -14,7 +14,7 @@ from engine.core.state import CampaignState
 from engine.loop.edits import gate_of, is_offered, notice
 from engine.loop.operating import Operating
 from engine.loop.recorder import Recorder
-from engine.loop.recovery import RESTARTED, RESTARTS, completed, open_recoveries
+from engine.loop.recovery import RESTARTED, RESTARTS, completed, is_mending, open_recoveries
 from engine.loop.revising import application, offer
 from engine.loop.stored import located
 
@@ -99,7 +99,7 @@ class Editing(Operating):
         state, found = self.check_files()
         if self._lacks(found):
             return
-        waiting = [r for r in open_recoveries(state) if r.failure in RESTARTS]
+        waiting = [r for r in open_recoveries(state) if r.failure in RESTARTS and not is_mending(r)]
         is_rig, before = self._runner is self.rig, self._last_edited
         self._recorder.record(ev.RunnerStarting(is_rig=is_rig))
         try:

@@ -9,7 +9,8 @@ from engine.core.model import figure
 from engine.core.state import FINAL_CHECK, CampaignState, Experiment
 from engine.core.verdicts import FAULTS, CriterionResult, Hypothesis, Prediction, Proposal
 from engine.core.wording import reading
-from engine.loop.recovery import Failure
+from engine.loop.mending import swapped
+from engine.loop.recovery import NODE_FAULTS, Failure
 from engine.loop.standing import Entry, score
 
 MOST_RECHECKS = 3
@@ -21,12 +22,15 @@ def followup(state: CampaignState, ranked: Sequence[Entry]) -> Proposal | None:
     trials = {entry.trial.id: entry.trial for entry in ranked}
     for name, why in state.owed.items():
         if experiment := state.experiment(name):
+            config = swapped(state, experiment.config)
+            is_same = config == experiment.config
+            is_free = experiment.trigger == FINAL_CHECK and why in NODE_FAULTS
             return Proposal(
-                config=experiment.config,
+                config=config,
                 parent_id=name,
-                hypothesis=_again(experiment, trials.get(name)),
-                repeat=True,
-                trigger=why,
+                hypothesis=_again(experiment, trials.get(name)) if is_same else _stand_in(name),
+                repeat=is_same,
+                trigger=FINAL_CHECK if is_free else why,
                 author="loop",
             )
     return _recheck(state, ranked)
@@ -41,6 +45,10 @@ def final_check(trial: Trial) -> Proposal:
         trigger=FINAL_CHECK,
         author="loop",
     )
+
+
+def _stand_in(name: str) -> Hypothesis:
+    return Hypothesis(text=f"With another node in place of the degraded one, run {name} again.")
 
 
 def _again(experiment: Experiment, trial: Trial | None) -> Hypothesis:

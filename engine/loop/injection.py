@@ -7,15 +7,19 @@ from dataclasses import replace
 from engine.core.contract import Criterion, Profile, RunnerKind
 from engine.core.errors import BadInputError
 from engine.core.evidence import Trial, trials_of
+from engine.core.injections import Ailment, Injection
+from engine.core.model import Config
 from engine.core.observation import Fault, FaultKind, MetricKind, Observation, Repair
 from engine.core.problems import suggest
-from engine.core.runner import Job
+from engine.core.runner import Injectable, Job, Runner
+from engine.core.slots import slot_of
 from engine.core.state import CampaignState, experiment_id
 from engine.loop.recovery import Failure
 
 _ALTERED = (Failure.GOAL_DRIFT, Failure.REGRESSION, Failure.NOISY_RESULT)
+_MADE_UP = [Failure(kind) for kind in FaultKind if kind is not FaultKind.NODE_DEGRADED]
 CLASSES = {
-    **{failure.value: failure for failure in (*_ALTERED, *map(Failure, FaultKind))},
+    **{failure.value: failure for failure in (*_ALTERED, *_MADE_UP)},
     "timeout": Failure.EXPERIMENT_TIMEOUT,
     "oom": Failure.OUT_OF_MEMORY,
     "crash": Failure.TOOL_ERROR,
@@ -24,30 +28,71 @@ _WRITTEN = re.compile(r"exp_0*([1-9]\d{0,8}):(.+)", re.ASCII)
 _WORSE = 0.02  # of the value that is moved beyond; a large lie would mislead the rest of the search
 
 
-def parse_faults(profile: Profile, written: Sequence[str]) -> dict[str, str]:
+def parse_faults(
+    profile: Profile, written: Sequence[str], runner: Runner | None = None
+) -> dict[str, str]:
     faults: dict[str, str] = {}
     for text in written:
         if not (match := _WRITTEN.fullmatch(text.strip().lower().replace("-", "_"))):
-            problem = "write EXPERIMENT:CLASS, such as exp_01:timeout"
-        elif not (problem := _unusable(profile, int(match[1]), match[2], faults)):
-            faults[experiment_id(int(match[1]))] = CLASSES[match[2]].value
-            continue
-        raise BadInputError(f"--fault {text}: {problem}")
+            forms = "EXPERIMENT:CLASS, such as exp_01:timeout, or EXPERIMENT:NODE:KIND"
+            raise BadInputError(f"--fault {text}: write {forms}")
+        number, name = int(match[1]), match[2]
+        if ":" in name:
+            name = text.strip().partition(":")[2]
+            problem = _unusable_in_node(number, name, runner)
+        else:
+            problem = _unusable(profile, number, name)
+        if problem := problem or _misplaced(profile, number, faults):
+            raise BadInputError(f"--fault {text}: {problem}")
+        faults[experiment_id(number)] = CLASSES[name].value if name in CLASSES else name
     return faults
 
 
-def _unusable(profile: Profile, number: int, name: str, taken: dict[str, str]) -> str:
-    if name not in CLASSES:
-        return f"unknown class; {suggest(name, CLASSES)}"
+def _misplaced(profile: Profile, number: int, taken: dict[str, str]) -> str:
     if number > profile.budget.experiments:
         return f"the budget ends at {experiment_id(profile.budget.experiments)}"
     if experiment_id(number) in taken:
         return f"{experiment_id(number)} already has a fault; keep one"
+    return ""
+
+
+def _unusable_in_node(number: int, written: str, runner: Runner | None) -> str:
+    if not isinstance(runner, Injectable):
+        return "only a dataflow around the simulator has nodes to put a fault into; name a class"
+    try:
+        injection = Injection.read(written)
+    except ValueError as error:
+        return str(error)
+    if number == 1 and injection.ailment in (Ailment.LAG, Ailment.STALE, Ailment.BIAS):
+        return f"{injection.ailment} shows only against a node's past; name a later experiment"
+    return runner.why_not_injectable(injection.node)
+
+
+def _unusable(profile: Profile, number: int, name: str) -> str:
+    if name not in CLASSES:
+        return f"unknown class; {suggest(name, CLASSES)}"
     if CLASSES[name] is Failure.GOAL_DRIFT and not profile.goal.constraints:
         return "the goal has no constraint to break; choose another class"
     if CLASSES[name] is Failure.REGRESSION and number == 1:
         return "a regression needs an earlier result; name a later experiment"
     return ""
+
+
+def injections_for(state: CampaignState, config: Config) -> tuple[Injection, ...]:
+    """The next experiment's own, and each lasting one whose node is still the one chosen."""
+    found = []
+    for name, written in state.faults.items():
+        if written not in CLASSES:
+            injection, first = Injection.read(written), state.experiment(name)
+            slot = slot_of(state.profile, injection.node)
+            is_kept = first and (slot is None or first.config.get(slot) == config[slot])
+            if name == state.next_id or (injection.lasts and is_kept):
+                found.append(injection)
+    return tuple(found)
+
+
+def labelled(run: Callable[[], Observation]) -> Observation:
+    return run().model_copy(update={"injected": Failure.NODE_DEGRADED.value})
 
 
 def misspelt(state: CampaignState, job: Job) -> Job:

@@ -26,6 +26,7 @@ class Failure(StrEnum):
     MISSING_DATA = "missing_data"
     NODE_CRASH = "node_crash"
     NODE_HANG = "node_hang"
+    NODE_DEGRADED = "node_degraded"
     SWAP_FAILED = "swap_failed"
     UNKNOWN_OUTCOME = "unknown_outcome"
 
@@ -52,6 +53,7 @@ STRATEGIES = {
     Failure.MISSING_DATA: Strategy("stop until it is there; substitute nothing", Response.BLOCK),
     Failure.NODE_CRASH: Strategy("restart the dataflow; steer away from {work}"),
     Failure.NODE_HANG: Strategy("end and restart the dataflow; steer away from {work}"),
+    Failure.NODE_DEGRADED: Strategy("restart the node; take the figures for no measurement"),
     Failure.SWAP_FAILED: Strategy("keep the graph that was running; steer away from {work}"),
     Failure.UNKNOWN_OUTCOME: Strategy("record it as unknown; run it again", Response.RUN_AGAIN),
 }
@@ -66,7 +68,9 @@ DROP = Strategy("drop the candidate; try the next best")
 RESTART = Strategy("restart the dataflow; blame no configuration")
 
 RESTARTS = frozenset({Failure.NODE_CRASH, Failure.NODE_HANG})
-"""At the bench these recoveries end with the restart. The others end with the next result."""
+"""At the bench these end with the restart, unless they mend a node. Others end with a result."""
+
+NODE_FAULTS = RESTARTS | {Failure.NODE_DEGRADED}
 
 RESTARTED = "dataflow restarted"
 
@@ -104,6 +108,11 @@ def completed(recovery: Recovery, result: str) -> RecoveryCompleted:
     return RecoveryCompleted(
         experiment_id=recovery.experiment_id, failure=recovery.failure, result=result
     )
+
+
+def is_mending(recovery: Recovery) -> bool:
+    """Whether it blames a node and no configuration, and so ends only with a healthy run."""
+    return recovery.failure in NODE_FAULTS and recovery.response is not Response.MOVE_ON
 
 
 def open_recoveries(state: CampaignState) -> list[Recovery]:

@@ -20,7 +20,16 @@ from engine.loop.diagnosis import (
     diagnose_injected,
     diagnose_run,
 )
-from engine.loop.recovery import ONCE_MORE, RESTARTS, Diagnosis, Failure, completed, open_recoveries
+from engine.loop.mending import swapped
+from engine.loop.recovery import (
+    ONCE_MORE,
+    RESTARTS,
+    Diagnosis,
+    Failure,
+    completed,
+    is_mending,
+    open_recoveries,
+)
 from engine.loop.standing import Entry, progress, ranking, standing
 
 
@@ -117,7 +126,9 @@ def _answered(state: CampaignState, experiment: Experiment) -> list[Recovery]:
 
 def _repeats(state: CampaignState, experiment: Experiment, recovery: Recovery) -> bool:
     source = state.experiment(recovery.experiment_id)
-    return source is not None and source.config == experiment.config
+    if source is None:
+        return False
+    return swapped(state, source.config) == swapped(state, experiment.config)
 
 
 def _outcome(state: CampaignState, recovery: Recovery, entry: Entry) -> str:
@@ -125,6 +136,10 @@ def _outcome(state: CampaignState, recovery: Recovery, entry: Entry) -> str:
     trial = entry.trial
     if fault := trial.observation.fault:
         return f"{trial.id} ended in {fault.kind}"
+    if is_mending(recovery) and trial.observation.injected:
+        return f"not confirmed in {trial.id}, which had a fault put into a node"
+    if is_mending(recovery):
+        return f"confirmed in {trial.id}: the traces of {recovery.subject} are healthy again"
     source = state.experiment(recovery.experiment_id)
     if source and source.observation and not source.observation.whole:
         return f"fixed in {trial.id}, which ran cleanly"

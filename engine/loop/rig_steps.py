@@ -13,7 +13,7 @@ from engine.core.runner import Job, Runner
 from engine.core.state import CampaignState, Gate
 from engine.core.verdicts import Status
 from engine.core.wording import fault_text
-from engine.loop.dispatch import Dispatch
+from engine.loop.dispatch import HISTORY, Dispatch
 from engine.loop.steps import MOST_FAULTS, End
 
 
@@ -90,7 +90,10 @@ def dispatch_episode(state: CampaignState, step: Episode, runner: Runner, out: P
     rig, gate = state.rig, approval_of(state, step.config)
     assert rig and gate
     name, venue = f"rig_{len(rig.episodes) + 1:02d}", rig.choice.info.venue
-    job = Job(step.config, (step.seed,), out / "rig" / name, is_check=step.purpose is Purpose.CHECK)
+    is_check = step.purpose is Purpose.CHECK
+    job = Job(
+        step.config, (step.seed,), out / "rig" / name, is_check=is_check, history=out / HISTORY
+    )
 
     def closing(_: CampaignState, seen: Observation) -> ev.Event:
         return ev.RigEpisodeCompleted(episode_id=name, venue=venue, observation=seen)

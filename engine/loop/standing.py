@@ -9,7 +9,7 @@ from engine.core.contract import Goal, Profile
 from engine.core.events import StandingUpdated
 from engine.core.evidence import Trial, digest, distance, trials_of
 from engine.core.memo import per_evidence
-from engine.core.observation import MetricKind, Observation
+from engine.core.observation import FaultKind, MetricKind, Observation
 from engine.core.risk import attempt_risk
 from engine.core.state import CampaignState
 
@@ -31,7 +31,7 @@ class Entry:
     distance: float
     score: float  # the objective, signed so that more is better; 0 without one
     chance: float  # of passing verification
-    ruled_out: bool  # by a fault, a gate or a failed verification
+    ruled_out: bool  # by a fault, a gate, a retired node or a failed verification
 
     @property
     def unmeasured_noise(self) -> bool:
@@ -55,6 +55,7 @@ def ranking(state: CampaignState, batch: int) -> Sequence[Entry]:
         v.experiment_id
         for v in state.verifications
         if v.observation and v.observation.fault and not v.interrupted
+        if v.observation.fault.kind is not FaultKind.NODE_DEGRADED
     ]
     entries = [
         Entry(
@@ -65,6 +66,7 @@ def ranking(state: CampaignState, batch: int) -> Sequence[Entry]:
             ruled_out=not trial.genuine
             or trial.failed_verification
             or trial.digest in rejected
+            or state.is_retired(trial.config)
             # It ran cleanly in development, so one fault at the bench is put down to the machinery.
             or crashed.count(trial.id) > (0 if profile.is_program else 1),
         )

@@ -15,6 +15,7 @@ from engine.core.wording import against_limit, fault_text, held_out, in_venue
 from engine.loop.diagnosis import diagnose_attempt
 from engine.loop.finalist import finalist
 from engine.loop.followups import final_check, followup
+from engine.loop.mending import mended_node
 from engine.loop.standing import Entry, attempt_size, ranking
 
 MOST_FAULTS = 3
@@ -81,6 +82,8 @@ def next_step(state: CampaignState, batch: int, now: float) -> Step:
         return Run(state.proposal)
 
     owed = followup(state, ranked)
+    if owed and mended_node(state):  # `mend` bounds these, and one that is degraded costs nothing
+        return Plan(owed)
     spent = _budget_spent(state, now) or (None if owed else _exhausted(state))
     if hopeless:
         spent = f"{hopeless.experiment_id} could not be repaired: {hopeless.detail}"
@@ -132,6 +135,7 @@ def _exhausted(state: CampaignState) -> str | None:
 def _never_clean(state: CampaignState, is_over: bool) -> str | None:
     """The last fault, where every run has had one and there is no point in more."""
     ended = [e.observation for e in state.current if e.observation and not e.observation.halted]
+    ended = [seen for seen in ended if not seen.is_degraded]
     faults = [seen.fault for seen in ended if seen.fault]
     if not faults or len(faults) < len(ended):
         return None

@@ -1,0 +1,1 @@
+"""Finds a degraded node from what the recorder heard."""

@@ -1,0 +1,1 @@
+"""Watches a campaign's jobs for degraded nodes, and restarts them."""

@@ -34,7 +34,8 @@ def _of_run(run: Path) -> tuple[dict[str, Any], list[str]]:
     jobs, best = open_jobs(run)
     entries, rows = [], [("name", "episodes", "size", "traces", "outcomes")]
     for job in jobs.values():
-        entries.append(entry := _summary(job) | {"gaps": job.gaps(thorough=False)})
+        entry: dict[str, Any] = _summary(job) | {"gaps": job.gaps(thorough=False)}
+        entries.append(entry)
         kinds = (gap.kind for gap in entry["gaps"] if gap.kind is not GapKind.PRUNED)
         notes = ", ".join(filter(None, (_PRUNED[job.pruned], *dict.fromkeys(kinds))))
         rows.append(
@@ -78,12 +79,12 @@ def _episode_lines(job: RecordedJob, episodes: list[Episode], is_whole: bool) ->
     """Failures first."""
     shown = sorted(episodes, key=lambda episode: episode.outcome == SUCCESS)
     shown = shown if is_whole else shown[:_MOST_EPISODES]
-    rows = [("episode", "seed", "outcome", "duration_s", "clamped_steps", "")]
+    rows = [["episode", "seed", "outcome", "duration_s", "clamped_steps", ""]]
     for e in shown:
         figures = (
             "-" if value is None else str(value) for value in (e.duration_s, e.clamped_steps)
         )
-        rows.append((str(e.number), str(e.seed), e.outcome, *figures, "pruned" * job.is_pruned(e)))
+        rows.append([str(e.number), str(e.seed), e.outcome, *figures, "pruned" * job.is_pruned(e)])
     left = len(episodes) - len(shown)
     more = [f"and {count(left, 'more episode')}; --outcome CLASS or --json has all"] * bool(left)
     return ["", *tables.aligned(rows), *more] if episodes else []

@@ -113,7 +113,8 @@ def jobs_of(run: Path, events: Iterable[ev.Event]) -> dict[str, RecordedJob]:
     """By name, oldest first. No folder is read."""
     jobs: dict[str, RecordedJob] = {}
     runs, attempt = Counter[int](), ""
-    profile, sources = None, {}
+    profile: Profile | None = None
+    sources: dict[str, str] = {}
 
     def begin(name: str, kind: str, config: Config, seeds: tuple[int, ...]) -> None:
         recording = Recording(run / kind / name)

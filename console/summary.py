@@ -46,6 +46,10 @@ def opening(state: CampaignState, folder: Path) -> list[str]:
     if state.inherited:
         amount = wording.count(len(state.inherited), "result")
         lines.append(f"Inherited: {amount}, which guide the search and count only once rerun")
+    lines += [f"Skill {name} is passed over: {why}" for name, why in state.passed_over.items()]
+    if skill := state.skill:
+        card = skill.card_hash[:12]
+        lines.append(f"Skill: starting from {skill.name} (card {card}), which is measured afresh")
     return lines + resuming(state)
 
 

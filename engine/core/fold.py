@@ -21,6 +21,8 @@ def fold(events: Iterable[ev.Event]) -> CampaignState:
         first.planner,
         faults=first.faults,
         inherited=first.inherited,
+        skill=first.skill,
+        passed_over=first.passed_over,
         time=first.time,
         sources=first.sources,
         rig=rig_after(None, first),

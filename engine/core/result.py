@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from engine.core.events import FORMAT
+from engine.core.events import FORMAT, Reuse
 from engine.core.evidence import trials_of
 from engine.core.model import Record
 from engine.core.observation import Fault
@@ -43,6 +43,7 @@ class Result(Record):
     verification: VerificationResult | None
     rig: RigResult | None = None
     revision: int = 1  # the last that was approved
+    skill: Reuse | None = None  # that it started from
 
 
 def result_of(state: CampaignState) -> Result:
@@ -73,6 +74,7 @@ def result_of(state: CampaignState) -> Result:
         best_observed=candidates.get(state.best_observed_id),
         verification=_report(state.verifications[-1], venue) if state.verifications else None,
         revision=state.revision,
+        skill=state.skill,
     )
     return result.model_copy(update=_on_rig(state, state.rig)) if state.rig else result
 

@@ -6,7 +6,7 @@ from typing import Final, Literal
 
 from engine.core.approval import HardwareCase
 from engine.core.contract import Budget, GatePoint, Profile
-from engine.core.events import ActionRepaired, Inherited, NoteAdded, ProposalBlocked
+from engine.core.events import ActionRepaired, Inherited, NoteAdded, ProposalBlocked, Reuse
 from engine.core.model import Config
 from engine.core.observation import ClampSummary, Fault, FaultKind, MetricKind, Observation
 from engine.core.rig_state import RigState
@@ -189,6 +189,8 @@ class CampaignState:
     flags: dict[str, str] = field(default_factory=dict)  # repaired spellings, by parameter
     faults: dict[str, str] = field(default_factory=dict)  # to inject, by experiment
     inherited: tuple[Inherited, ...] = ()
+    skill: Reuse | None = None
+    passed_over: dict[str, str] = field(default_factory=dict)  # skill -> why it was not used
     latest_id: str | None = None  # the experiment that ended last
     unreviewed: GatePoint | None = None  # which kind of run awaits its conclusions
     time: float = 0.0  # of the last event, in seconds since the epoch

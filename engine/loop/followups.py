@@ -1,10 +1,10 @@
-"""The proposals that the loop makes itself: recorded repeats, and checks of inherited results."""
+"""The proposals that the loop makes itself: repeats, a skill, and checks of inherited results."""
 
 from collections.abc import Sequence
 
 from engine.core.contract import Goal
 from engine.core.evidence import Trial, distance
-from engine.core.memory import RECHECK, inherited_trials
+from engine.core.memory import RECHECK, SKILL, inherited_trials
 from engine.core.model import figure
 from engine.core.state import FINAL_CHECK, CampaignState, Experiment
 from engine.core.verdicts import FAULTS, CriterionResult, Hypothesis, Prediction, Proposal
@@ -33,7 +33,7 @@ def followup(state: CampaignState, ranked: Sequence[Entry]) -> Proposal | None:
                 trigger=FINAL_CHECK if is_free else why,
                 author="loop",
             )
-    return _recheck(state, ranked)
+    return _skill(state) or _recheck(state, ranked)
 
 
 def final_check(trial: Trial) -> Proposal:
@@ -62,6 +62,18 @@ def _again(experiment: Experiment, trial: Trial | None) -> Hypothesis:
             evidence=(trial.id,),
         )
     return _unchanged(trial, "Repeat it unchanged on fresh seeds")
+
+
+def _skill(state: CampaignState) -> Proposal | None:
+    """It was fitted to the profile as that was at the start."""
+    if not (skill := state.skill) or state.revision > 1:
+        return None
+    if skill.config in (*(e.config for e in state.experiments), *(b.config for b in state.blocked)):
+        return None
+    claim = Hypothesis(text=skill.text)
+    return Proposal(
+        config=skill.config, parent_id=None, hypothesis=claim, trigger=SKILL, author="loop"
+    )
 
 
 def _recheck(state: CampaignState, ranked: Sequence[Entry]) -> Proposal | None:

@@ -20,12 +20,9 @@ from engine.skills.reuse import Choice, Fitted, MisfitError, choose
 
 
 def find(profile: Profile, path: Path) -> Choice:
-    skills = Skills()
-    if not (found := skills.all()):
-        return Choice(None, {})
-    bench = Bench.load(profile, path)
+    skills, bench = Skills(), Bench.load(profile, path)
     fit = partial(_fit, skills, bench)
-    return choose(found, scope_of(bench), conditions_of(bench), profile.goal, fit)
+    return choose(skills.all(), scope_of(bench), conditions_of(bench), profile.goal, fit)
 
 
 def note(reuse: Reuse, run: Path) -> None:

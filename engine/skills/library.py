@@ -12,15 +12,12 @@ from pathlib import Path
 from typing import TypedDict
 from uuid import uuid4
 
-from platformdirs import user_data_path
-
 from engine.core.errors import BadInputError, BlockedError
 from engine.core.model import Config, spell
 from engine.core.problems import suggest
 from engine.skills.card import Attempt, Card, Decision, Use
+from engine.skills.place import CARDS, VARIABLE, library_folder, records_in
 from engine.skills.sealed import Read, read_sealed, write_sealed
-
-VARIABLE = "BENCHSIDE_SKILLS_DIR"
 
 _NAME = re.compile(r"\w[\w-]{0,63}", re.ASCII)
 
@@ -35,24 +32,20 @@ def signature(name: str, by: str) -> Signature:
     return {"name": name, "by": by, "time": datetime.now(UTC)}
 
 
-def _usual_folder() -> Path:
-    return Path(os.environ.get(VARIABLE) or user_data_path("benchside") / "skills").absolute()
-
-
 @dataclass(frozen=True)
 class Library:
     """Reading takes no lock and creates nothing. Writing raises `BlockedError` if it cannot."""
 
-    folder: Path = field(default_factory=_usual_folder)
+    folder: Path = field(default_factory=library_folder)
 
     def names(self) -> list[str]:
-        return sorted(p.stem for p in _files(self.folder / "cards") if _NAME.fullmatch(p.stem))
+        return sorted(p.stem for p in records_in(self.folder / CARDS) if _NAME.fullmatch(p.stem))
 
     def card_file(self, name: str) -> Path:
         if not _NAME.fullmatch(name):
             rule = "use 1 to 64 letters, digits, _ and -, and no - first"
             raise BadInputError(f"{spell(name)} cannot name a skill; {rule}")
-        return self.folder / "cards" / f"{name}.json"
+        return self.folder / CARDS / f"{name}.json"
 
     def require(self, name: str) -> None:
         if name not in (names := self.names()):
@@ -77,10 +70,11 @@ class Library:
 
     def attempts(self, code_hash: str) -> list[Attempt | None]:
         """None stands for one whose file is damaged or edited."""
-        return [read_sealed(p, Attempt).sound for p in _files(self.folder / "attempts" / code_hash)]
+        files = records_in(self.folder / "attempts" / code_hash)
+        return [read_sealed(file, Attempt).sound for file in files]
 
     def uses(self, name: str) -> list[Use]:
-        reads = (read_sealed(file, Use) for file in _files(self.folder / "uses" / name))
+        reads = (read_sealed(file, Use) for file in records_in(self.folder / "uses" / name))
         return [read.sound for read in reads if read.sound]
 
     def open_attempt(
@@ -141,10 +135,6 @@ class Library:
 
     def _decision_file(self, name: str) -> Path:
         return self.folder / "decisions" / f"{name}.json"
-
-
-def _files(folder: Path) -> list[Path]:
-    return sorted(folder.glob("*.json")) if os.path.isdir(folder) else []  # noqa: PTH112  it never raises
 
 
 def _new_file(folder: Path) -> Path:

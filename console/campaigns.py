@@ -14,12 +14,13 @@ from console.control.calling import Call, NoAnswerError
 from console.control.finding import Running, user_name
 from console.control.grants import Grants
 from console.control.hosting import Host
+from console.graphs import keep_graphs
 from console.interrupts import Interrupts
 from console.on_disk import OnDisk
 from console.output import STDOUT
 from console.start.hangup import has_terminal
 from console.traces.cap import Cap
-from engine.core.contract import GatePoint, Gates, Profile
+from engine.core.contract import GatePoint, Gates, Profile, RunnerKind
 from engine.core.errors import BadInputError, BlockedError
 from engine.core.orders import MOST_TEXT, Decide
 from engine.core.verdicts import ExitCode
@@ -28,6 +29,7 @@ from engine.loop.inheritance import inheritance
 from engine.loop.injection import parse_faults
 from engine.loop.stages import check_pairing
 from engine.planners.registry import planner_named
+from engine.skills.place import has_cards
 from panels import wording
 
 if TYPE_CHECKING:
@@ -55,6 +57,7 @@ def operate(
         reports = Reports(junit, summary_file)
     on_screen = not no_tui and has_terminal()
     campaign, paired = open_campaign(on_screen)
+    keep_graphs(campaign)
     host = Host(
         campaign,
         paired,
@@ -78,14 +81,21 @@ def create(
     faults: Sequence[str],
     earlier: Path | None,
     attended: bool,
+    *,
+    use_skills: bool = True,
 ) -> tuple[Campaign, Paired | None]:
     path = inputs.find_profile(given)
     profile, runner, paired = inputs.open_profile(path, rig, headless=not attended)
     profile = _with_gates(profile, gates)
     planner_named(planner)  # a wrong option must leave no empty folder behind
-    injected = parse_faults(profile, faults)
+    injected = parse_faults(profile, faults, runner)
     inherited = inheritance(earlier, profile) if earlier else ()
     check_pairing(profile, paired is not None, injected, inherited)
+    skill, passed_over = None, dict[str, str]()
+    if use_skills and profile.kind is RunnerKind.BENCH and has_cards():
+        from console.skills import reuse
+
+        skill, passed_over = reuse.find(profile, path)
     if paired:
         paired.refuse_if_taken()
     out = (
@@ -102,9 +112,13 @@ def create(
         attended=attended,
         faults=injected,
         inherited=inherited,
+        skill=skill,
+        passed_over=passed_over,
         rig=paired.runner if paired else None,
         rig_given=paired.given if paired else "",
     )
+    if skill:
+        reuse.note(skill, out)
     campaign.pruner = Cap(out)
     return campaign, paired
 
@@ -115,7 +129,9 @@ def reopen(run: Path, rig: str | None, attended: bool) -> tuple[Campaign, Paired
     if rig is None and before.rig:
         rig = before.rig.choice.given
     path = profile_path_of(run)
-    profile, runner, paired = inputs.open_profile(path, rig, headless=not attended)
+    profile, runner, paired = inputs.open_profile(
+        path, rig, headless=not attended, earlier=before.profile
+    )
     if paired:
         paired.refuse_if_taken()
     campaign = Campaign.resume(

@@ -40,25 +40,37 @@ def find_profile(given: str) -> Path:
     )
 
 
+def read_profile(
+    path: Path, arm: str | None = None, *, earlier: Profile | None = None, on_rig: bool = False
+) -> Profile:
+    """With what it leaves to the registry. A campaign passes its own profile as `earlier`."""
+    profile = load_profile(path, arm)
+    if not profile.has_slots:
+        return profile
+    from dataflows.graph.filling import filled
+
+    return filled(profile, path, arm if on_rig else None, earlier)
+
+
 def open_profile(
-    path: Path, rig: str | None, *, headless: bool
+    path: Path, rig: str | None, *, headless: bool, earlier: Profile | None = None
 ) -> tuple[Profile, Runner | None, Paired | None]:
     """With what runs its experiments, of which a task has none, and with its rig."""
     paired = None
     if rig is not None:
         from console.rigs.using import pair
 
-        paired = pair(path, rig, headless=headless)
-    profile = paired.profile if paired else load_profile(path)
+        paired = pair(path, rig, headless=headless, earlier=earlier)
+    profile = paired.profile if paired else read_profile(path, earlier=earlier)
     return profile, None if profile.task else open_runner(profile, path), paired
 
 
 def open_runner(profile: Profile, path: Path) -> Runner:
     """Checks what the profile names, and starts nothing."""
     if profile.runner.kind is RunnerKind.BENCH:
-        from dataflows.runtime.runner import DataflowRunner
+        from dataflows.repair.runner import WatchedRunner
 
-        return DataflowRunner(profile, path)
+        return WatchedRunner(profile, path)
     from engine.runners.runner import ProgramRunner
 
     if profile.runner.kind is RunnerKind.GRAPH:

@@ -12,7 +12,6 @@ from console.copies import Copies
 from engine.core.contract import GatePoint, Profile
 from engine.core.edits import Found, is_closed, source_changes
 from engine.core.errors import BadInputError, BlockedError
-from engine.core.profile import load_profile
 from engine.core.runner import Runner
 from engine.core.state import CampaignState
 from engine.runners.sources import hash_files
@@ -72,6 +71,8 @@ class OnDisk:
         """That a runner names its sources from."""
         if profile.is_program:
             return self._path.parent.resolve()
+        if profile.composed:
+            return self._path.parent
         return (self._path.parent / str(profile.runner.dataflow)).parent
 
     def _compare(self, state: CampaignState, folder: Path) -> Found:
@@ -117,9 +118,12 @@ class OnDisk:
         """As `run` does. Where no edit can be taken an arm may be moving, so it does the least."""
         if is_closed(state):
             arm = state.rig.choice.info.arm if state.rig else None
-            profile, runner = load_profile(self._path, arm), None
+            profile = inputs.read_profile(self._path, arm, earlier=state.profile, on_rig=True)
+            runner = None
         else:
-            profile, runner, _ = inputs.open_profile(self._path, self._rig, headless=True)
+            profile, runner, _ = inputs.open_profile(
+                self._path, self._rig, headless=True, earlier=state.profile
+            )
         own, held = set(profile.gates.before), state.profile.gates
         if self._gates is None:
             self._gates = own & set(held.before)

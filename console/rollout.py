@@ -15,7 +15,6 @@ from engine.core.errors import BadInputError
 from engine.core.evaluator import CAMPAIGN_RISK, certify, evaluate, runs_needed
 from engine.core.model import Config, Record
 from engine.core.observation import Fault, FaultKind, Observation
-from engine.core.profile import load_profile
 from engine.core.runner import Job
 from engine.core.settings import apply_settings
 from engine.core.verdicts import ExitCode
@@ -57,7 +56,8 @@ class Rollout:
     ) -> None:
         """Checks every input and starts nothing."""
         path = inputs.find_profile(given)
-        self._profile = profile = load_profile(path)
+        earlier = read_state(run).profile if run else None
+        self._profile = profile = inputs.read_profile(path, earlier=earlier)
         if profile.task:
             raise BadInputError(
                 f"{path}: a [task] has no simulator to score it; use `benchside run` with --rig"

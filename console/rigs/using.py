@@ -6,11 +6,11 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import NamedTuple
 
+from console.inputs import read_profile
 from console.rigs.opening import settle
 from console.rigs.status import stored_stop
 from engine.core.contract import Profile
 from engine.core.errors import BlockedError
-from engine.core.profile import load_profile
 from engine.core.rig import RigMode, RigStatus
 from engine.loop.stages import check_pairing
 from hardware.bridge.runner import BridgeRunner
@@ -89,9 +89,9 @@ class Paired(NamedTuple):
             return None
 
 
-def pair(path: Path, given: str, *, headless: bool) -> Paired:
+def pair(path: Path, given: str, *, headless: bool, earlier: Profile | None = None) -> Paired:
     """Checks the profile at `path` and the rig together, and starts nothing."""
     found = find_rig(given)
-    profile = load_profile(path, arm=arm_of(load_rig(found.path)).name)
+    profile = read_profile(path, arm_of(load_rig(found.path)).name, earlier=earlier, on_rig=True)
     check_pairing(profile, has_rig=True)
     return Paired(profile, BridgeRunner(profile, path, found, headless=headless), found)

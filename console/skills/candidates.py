@@ -17,7 +17,6 @@ from engine.core.contract import Profile, RunnerKind
 from engine.core.errors import BadInputError
 from engine.core.model import Config, spell
 from engine.core.problems import suggest
-from engine.core.profile import load_profile
 from engine.core.settings import SettingError, apply_settings, canonical
 from engine.loop.campaign import profile_path_of, read_state
 from engine.skills.card import CardNode, Origin, Subject
@@ -82,7 +81,7 @@ def again(name: str) -> Evaluation:
 
 
 def _simulated(path: Path, robot: str | None) -> Profile:
-    profile = load_profile(path, robot)
+    profile = inputs.read_profile(path, robot)
     if profile.kind is not RunnerKind.BENCH:
         raise BadInputError(
             f"{path}: a skill is evaluated in the simulator, which this profile does not use; "

@@ -6,6 +6,7 @@ import shlex
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
+from textwrap import indent
 from typing import Self
 
 from pydantic import ValidationError
@@ -23,7 +24,8 @@ from dataflows.graph.file import Graph, Node, is_foreign
 from dataflows.graph.manifest import Manifest
 from dataflows.graph.registry import Registry
 from dataflows.graph.settings import CONTROL_DT_S, SMALLEST_BATCH, Settings
-from dataflows.graph.slots import with_filter, with_node, without_filter
+from dataflows.graph.slots import needed, with_filter, with_node, without_filter
+from dataflows.graph.writing import as_yaml
 from engine.core.contract import NO_NODE, Profile
 from engine.core.model import Config
 from engine.core.observation import MetricKind
@@ -39,6 +41,9 @@ METRICS = {
     "clamped_rate": MetricKind.RATE,
     "clamps_per_episode": MetricKind.MEAN,
 }
+COMPOSED = "<composed>"
+"""Stands for the file of a graph that has none."""
+
 _NO_SIMULATOR = (
     f"has no {GENESIS} node; to run it as your own dora graph, state moves_hardware "
     '(true or false) and metrics_topic = "node/output" here'
@@ -58,23 +63,21 @@ class Bench:
     @classmethod
     def load(cls, profile: Profile, profile_path: Path, rig_arm: str | None = None) -> Self:
         """For a rig with that arm, if one is given. Raises `BadInputError`."""
-        graph_path, settings = find_graph(profile, profile_path), Settings()
-        if is_foreign(graph_path):
+        graph_path = find_graph(profile, profile_path)
+        if not profile.composed and is_foreign(graph_path):
             raise _wrong_environment(profile, profile_path, graph_path, None)
-        if not profile.task:
-            tables = profile.model_dump(include={"scene", "guard", "simulator"})
-            settings = check_table(Settings, tables, profile_path, "")
-            check_metrics(profile, profile_path, METRICS)
-        reading = read_graph(graph_path)
-        found = [node.path for node in reading.graph.nodes if node.path in ENVIRONMENTS]
+        settings = settings_of(profile, profile_path)
+        reading = None if profile.composed else read_graph(graph_path)
+        graph = reading.graph if reading else Graph.model_validate(profile.composed)
+        found = [node.path for node in graph.nodes if node.path in ENVIRONMENTS]
         if len(found) == 1 and (found[0] == RIG) != bool(profile.task):
             raise _wrong_environment(profile, profile_path, graph_path, found[0])
         registry = Registry.of_profile(profile, profile_path)
-        bench = cls(profile, reading.graph, graph_path, settings, registry, rig_arm=rig_arm)
+        bench = cls(profile, graph, graph_path, settings, registry, rig_arm=rig_arm)
         return (bench.on_rig() if profile.task or rig_arm else bench)._sound(reading, profile_path)
 
-    def _sound(self, reading: Reading, profile_path: Path) -> Self:
-        bench, problems = self, self.check(reading)
+    def _sound(self, reading: Reading | None, profile_path: Path) -> Self:
+        bench, problems = self, self.check(reading or needed(self.graph))
         findings = [] if self.profile.task else [worded(*p) for p in _guard_problems(self.settings)]
         # A simulator that does not fit the arm is put right in the profile.
         simulators = {node.id for node in self.graph.nodes if node.path in ENVIRONMENTS}
@@ -141,7 +144,7 @@ class Bench:
                 graph = with_filter(graph, slot, name, self.registry[choice], typed)
             else:
                 graph = with_node(graph, slot, self.registry[choice], typed)
-        return graph
+        return needed(graph) if self.profile.composed else graph
 
     def is_single(self, graph: Graph) -> bool:
         """Whether it must be given one episode at a time."""
@@ -166,6 +169,9 @@ class Bench:
         return self.registry.manifest_for(node.path, self.graph_path.parent)
 
     def describe(self) -> str:
+        if self.profile.composed:
+            text = as_yaml(self.graph_for(self.profile.defaults))
+            return f"dataflow: composed from the registry\n{indent(text.rstrip(), '  ')}"
         nodes = ", ".join(f"{node.id} ({self.path_of(node)})" for node in self.graph.nodes)
         return f"dataflow: {self.graph_path}\nnodes: {nodes}"
 
@@ -197,8 +203,20 @@ class Bench:
         return hashes | hash_files({file for manifest in own for file in manifest.files()}, folder)
 
 
+def settings_of(profile: Profile, profile_path: Path) -> Settings:
+    """Raises `BadInputError`."""
+    if profile.task:
+        return Settings()
+    tables = profile.model_dump(include={"scene", "guard", "simulator"})
+    settings = check_table(Settings, tables, profile_path, "")
+    check_metrics(profile, profile_path, METRICS)
+    return settings
+
+
 def find_graph(profile: Profile, profile_path: Path) -> Path:
     """Raises `BadInputError`."""
+    if profile.composed:
+        return profile_path.absolute().parent / COMPOSED
     path = profile_path.absolute().parent / str(profile.runner.dataflow)
     if not path.is_file():
         missing = f"there is no file {path}; give a path from the profile's folder"

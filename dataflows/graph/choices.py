@@ -26,16 +26,18 @@ def slot_params(bench: Bench) -> dict[str, Param]:
         usual = NO_NODE if "/" in slot else _holder(bench, slot).name
         fitting = (m.name for m in _peers(bench, slot) if not any(lacks(m)))
         choices = dict.fromkeys((usual, *profile.nodes.among.get(slot, fitting)))
-        params[_name(slot)] = Param(slot=slot, default=usual, choices=tuple(choices))
+        params[slot_name(slot)] = Param(slot=slot, default=usual, choices=tuple(choices))
     return params
 
 
 def slot_problems(bench: Bench) -> Found:
     profile = bench.profile
+    if profile.composed:  # composing has checked its slots
+        return
     ids = {node.id for node in bench.graph.nodes} | {RECORDER}
     taken = set(profile.params)
     for slot in _undeclared(bench):
-        place, name = ("nodes", "slots", profile.nodes.slots.index(slot)), _name(slot)
+        place, name = ("nodes", "slots", profile.nodes.slots.index(slot)), slot_name(slot)
         if problem := _place_problem(bench, slot):
             yield place, problem
         elif name in taken or ("/" in slot and name in ids):
@@ -110,7 +112,7 @@ def _undeclared(bench: Bench) -> list[str]:
     return [slot for slot in dict.fromkeys(bench.profile.nodes.slots) if slot not in declared]
 
 
-def _name(slot: str) -> str:
+def slot_name(slot: str) -> str:
     return f"{slot.partition('/')[2]}_filter" if "/" in slot else slot
 
 

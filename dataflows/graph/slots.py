@@ -50,6 +50,16 @@ def without_filter(graph: Graph, node_id: str, typed: Typer) -> Graph:
     return graph.model_copy(update={"nodes": nodes})
 
 
+def needed(graph: Graph) -> Graph:
+    """Without the nodes from which nothing leads to the environment."""
+    by_id = {node.id: node for node in graph.nodes}
+    ids = [graph.simulator.id]
+    for each in ids:
+        senders = dict.fromkeys(topic.partition("/")[0] for topic in by_id[each].sources.values())
+        ids += [sender for sender in senders if sender in by_id and sender not in ids]
+    return graph.model_copy(update={"nodes": tuple(n for n in graph.nodes if n.id in ids)})
+
+
 def _schema(manifest: Manifest | None, side: str, name: str) -> str:
     """An untyped port is taken to be named for its schema."""
     port = getattr(manifest, side).get(name) if manifest else None

@@ -7,6 +7,7 @@ from engine.core.evidence import Trial
 from engine.core.memory import Memory, memory_of
 from engine.core.model import figure
 from engine.core.state import CampaignState
+from engine.core.symptoms import symptoms
 from engine.core.wording import against_limit
 
 
@@ -37,7 +38,7 @@ def _standing(state: CampaignState, leader: Trial, trials: dict[str, Trial]) -> 
     change = f"{'raise' if aim[1] > 0 else 'lower'} {aim[0]}" if aim else "widen the margins"
     kept = ", ".join(str(result.criterion) for result in evaluation.results if result.passed)
     yield f"The next proposal must {change}" + (f" while preserving {kept}." if kept else ".")
-    if aim and (levers := _levers(state, trials, *aim)):
+    if aim and (levers := [*_levers(state, trials, *aim), *_swaps(state, leader, trials)]):
         yield f"What may help: {', '.join(levers)}."
 
 
@@ -61,6 +62,15 @@ def _levers(state: CampaignState, trials: dict[str, Trial], metric: str, sign: i
             way = "raising" if slope * sign > 0 else "lowering"
             levers.append(f"{way} {name} ({'seen' if name in seen else 'hinted'})")
     return levers
+
+
+def _swaps(state: CampaignState, leader: Trial, trials: dict[str, Trial]) -> Iterator[str]:
+    signs = [symptom.word for symptom in symptoms(leader, state.profile.goal)]
+    for name, param in state.profile.params.items():
+        tried = {trial.config[name] for trial in trials.values()}
+        for node, helps in param.helps.items():
+            if node not in tried and (word := next((w for w in signs if w in helps), None)):
+                yield f"setting {name} to {node} (hinted for {word})"
 
 
 def _bests(state: CampaignState, memory: Memory, leader: Trial) -> Iterator[str]:

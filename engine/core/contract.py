@@ -3,8 +3,9 @@
 import math
 import operator
 import re
+from collections.abc import Mapping
 from enum import StrEnum
-from itertools import combinations
+from itertools import combinations, product
 from typing import Any, Literal, Self
 
 from pydantic import Field, ValidationInfo, field_validator, model_serializer, model_validator
@@ -48,6 +49,10 @@ class Param(Record):
     # Its values name nodes. They replace the node of this id or, given a topic, are inserted on it
     # with the parameter's name as their id.
     slot: str | None = Field(default=None, min_length=1)
+    # For a slot, by node: the failure classes, clamp reasons and metrics that it may help with.
+    helps: dict[str, tuple[str, ...]] = {}
+    # It has an effect only while one of these slots has one, and holds one of these nodes.
+    when: dict[str, tuple[str, ...]] = {}
 
     @property
     def options(self) -> tuple[Value, ...]:
@@ -127,6 +132,20 @@ class Param(Record):
         if both := [metric for metric in self.raises if metric in self.lowers]:
             raise ValueError(f"both raises and lowers {both[0]}; keep one hint")
         return self
+
+
+def has_effect(params: Mapping[str, Param], name: str, config: Config) -> bool:
+    when = params[name].when
+    return not when or any(
+        config.get(slot) in nodes and has_effect(params, slot, config)
+        for slot, nodes in when.items()
+    )
+
+
+def effective(params: Mapping[str, Param], config: Config) -> Config:
+    """With the default for whatever the chosen nodes do not take, so that equals look alike."""
+    idle = (name for name in config if name in params and not has_effect(params, name, config))
+    return config | {name: params[name].default for name in idle}
 
 
 class Criterion(Record):
@@ -271,6 +290,7 @@ class RunnerSpec(Record):
 
     command: tuple[str, ...] | None = None
     dataflow: str | None = Field(default=None, min_length=1)
+    compose: bool = False  # in place of a dataflow
     episodes: int | None = Field(default=None, ge=1, le=100_000)  # per experiment
     rig_episodes: int | None = Field(default=None, ge=1, le=1000)  # scored ones, in all
     timeout_s: float = Field(default=120, gt=0, le=604_800)  # for a bench's episodes, or one run
@@ -298,7 +318,7 @@ class Profile(Record):
     name: str = Field(min_length=1)
     description: str = ""
     runner: RunnerSpec
-    params: dict[str, Param]
+    params: dict[str, Param] = {}
     goal: Goal
     budget: Budget = Budget()
     verify: Verify | None = None
@@ -310,6 +330,7 @@ class Profile(Record):
     scene: dict[str, Any] = {}
     guard: dict[str, Any] = {}
     simulator: dict[str, Any] = {}
+    composed: dict[str, Any] = {}  # never in a file: the graph that `runner.compose` gave
 
     @property
     def defaults(self) -> Config:
@@ -329,7 +350,21 @@ class Profile(Record):
     @property
     def size(self) -> float:
         """How many configurations it allows."""
-        return math.prod(param.size for param in self.params.values())
+        params = self.params
+        deciding = {slot: params[slot].options for param in params.values() for slot in param.when}
+        rest = [name for name in params if name not in deciding]
+        choices = (dict(zip(deciding, row, strict=True)) for row in product(*deciding.values()))
+        return sum(
+            math.prod(params[name].size for name in rest if has_effect(params, name, chosen))
+            for chosen in choices
+            if effective(params, chosen) == chosen
+        )
+
+    @property
+    def has_slots(self) -> bool:
+        """Whether the registry has a say in its parameters."""
+        slots = (param.slot for param in self.params.values())
+        return self.runner.compose or bool(self.nodes.slots) or any(slots)
 
     @property
     def rig_episodes(self) -> int:

@@ -14,7 +14,17 @@ from engine.core.state import CampaignState
 
 # Whatever these do not name needs a new campaign.
 _TABLES = ("name", "description", "budget", "traces")
-_SEARCH_KEYS = ("default", "range", "choices", "log", "aliases", "raises", "lowers")
+_SEARCH_KEYS = (
+    "default",
+    "range",
+    "choices",
+    "log",
+    "aliases",
+    "raises",
+    "lowers",
+    "helps",
+    "when",
+)
 _DELIVERY_KEYS = ("flag", "false_flag", "node", "param", "env", "arg")
 
 
@@ -62,7 +72,7 @@ class Change(NamedTuple):
     def is_harmless(self) -> bool:
         """Whether each configuration still runs as it did."""
         table, *rest = self.place
-        return table in _TABLES or (table == "params" and rest[1:] in ([k] for k in _SEARCH_KEYS))
+        return table in _TABLES or (table == "params" and any(k in _SEARCH_KEYS for k in rest[1:2]))
 
     @property
     def is_allowed(self) -> bool:

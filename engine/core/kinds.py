@@ -24,7 +24,7 @@ _ONLY: dict[str, dict[str, tuple[RunnerKind, ...]]] = {
         ),
         **dict.fromkeys(("metrics_topic", "until"), (_GRAPH,)),
         **dict.fromkeys(("episodes", "timeout_s"), _SEARCHES),
-        "rig_episodes": (_BENCH, _TASK),
+        **dict.fromkeys(("rig_episodes", "compose"), (_BENCH, _TASK)),
     },
     "budget": dict.fromkeys(("experiments", "no_progress"), _SEARCHES),
     "gates": {"before": _SEARCHES},
@@ -37,7 +37,7 @@ _ONLY: dict[str, dict[str, tuple[RunnerKind, ...]]] = {
         **dict.fromkeys(("flag", "false_flag"), (_COMMAND,)),
         **dict.fromkeys(("node", "param"), (_BENCH, _GRAPH, _TASK)),
         **dict.fromkeys(("env", "arg"), (_GRAPH,)),
-        "slot": (_BENCH, _TASK),
+        **dict.fromkeys(("slot", "helps"), (_BENCH, _TASK)),
     },
 }
 
@@ -45,7 +45,10 @@ _ONLY: dict[str, dict[str, tuple[RunnerKind, ...]]] = {
 def misplaced_keys(profile: Profile) -> Iterator[tuple[Place, str]]:
     """A key that this kind of runner would ignore is an error, as is one that it needs."""
     spec, verify = profile.runner, profile.verify
-    if (spec.command is None) == (spec.dataflow is None):
+    if spec.compose and spec.dataflow:
+        yield ("runner",), "has both compose and dataflow; keep one, and see [nodes] slots"
+        return
+    if not spec.compose and (spec.command is None) == (spec.dataflow is None):
         has = "both command and" if spec.dataflow else "neither command nor"
         yield ("runner",), f'has {has} dataflow; give one, such as command = ["python", "train.py"]'
         return

@@ -6,7 +6,7 @@ from functools import cached_property
 from typing import Protocol
 
 from engine.core.briefing import briefing
-from engine.core.contract import Goal, Param
+from engine.core.contract import Goal, Param, effective
 from engine.core.evidence import Fingerprint, Trial, fingerprint, trials_of
 from engine.core.memory import inherited_trials
 from engine.core.model import Config
@@ -26,9 +26,11 @@ class PlannerView:
     pending: tuple[Config, ...] = ()  # running now, beside the one to be proposed
     timeout_s: float = math.inf  # of one run
     briefing: str = ""  # in words: what blocks, and what must be preserved
+    left: float = math.inf  # proposals before the campaign ends, if none of them makes progress
 
     def is_open(self, config: Config) -> bool:
         """Whether it is new, and holds no value that the program has refused."""
+        config = effective(self.params, config)
         return fingerprint(config) not in self._known and self.admits(config)
 
     def admits(self, config: Config) -> bool:
@@ -51,7 +53,7 @@ class Planner(Protocol):
 
 
 def view_of(state: CampaignState) -> PlannerView:
-    profile = state.profile
+    profile, budget = state.profile, state.profile.budget
     return PlannerView(
         profile.params,
         profile.goal,
@@ -61,4 +63,5 @@ def view_of(state: CampaignState) -> PlannerView:
         pending=tuple(experiment.config for experiment in state.in_flight),
         timeout_s=profile.runner.timeout_s,
         briefing=briefing(state),
+        left=min(budget.no_progress - state.no_progress, budget.experiments - state.spent),
     )

@@ -18,6 +18,7 @@ from engine.core.risk import MOST_EPISODES, attempt_risk
 LARGEST_PROFILE_BYTES = 1 << 20
 
 _NAME = re.compile(r"[^\s=]+")
+_ADD_A_PARAM = "add a [params.NAME] table with a default and a range"
 
 
 def load_profile(path: Path, arm: str | None = None) -> Profile:
@@ -39,6 +40,10 @@ def load_profile(path: Path, arm: str | None = None) -> Profile:
 def _checked(data: dict[str, Any], path: Path, *within: str) -> Profile:
     profile, problems = validate(Profile, data)
     problems.update(_name_problems(data.get("params")))
+    problems.update(_derived(data))
+    if not (data.get("params") or _fills_itself(data)):
+        state = "is empty" if "params" in data else "is missing"
+        problems.setdefault(("params",), f"{state}; {_ADD_A_PARAM}")
     if profile:
         problems = dict(misplaced_keys(profile)) | problems
     if profile is None or problems:
@@ -96,12 +101,25 @@ def read_toml(path: Path, what: str) -> dict[str, Any]:
         raise BadInputError(f"{path}: its values are nested too deeply; flatten them") from error
 
 
+def _fills_itself(data: dict[str, Any]) -> bool:
+    tables = ((data.get("runner"), "compose"), (data.get("nodes"), "slots"))
+    return any(isinstance(table, dict) and table.get(key) for table, key in tables)
+
+
+def _derived(data: dict[str, Any]) -> Iterator[tuple[Place, str]]:
+    text = "is worked out from the nodes' manifests; remove it"
+    if "composed" in data:
+        yield ("composed",), text
+    params = data.get("params")
+    for name, table in params.items() if isinstance(params, dict) else ():
+        if isinstance(table, dict) and "when" in table:
+            yield ("params", name, "when"), text
+
+
 def _name_problems(params: Any) -> Iterator[tuple[Place, str]]:
     """Read from the raw table, so that these show even while a parameter has other problems."""
     if not isinstance(params, dict):
         return
-    if not params:
-        yield ("params",), "is empty; add a [params.NAME] table with a default and a range"
     owners = {name: name for name in params}
     for name, table in params.items():
         if not _NAME.fullmatch(name):

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from contextlib import suppress
 
-from engine.core.contract import Param, Profile
+from engine.core.contract import Param, Profile, effective
 from engine.core.errors import BadInputError
 from engine.core.model import Config, Value, spell
 from engine.core.problems import suggest
@@ -26,7 +26,7 @@ def name_of(profile: Profile, written: str) -> str:
 
 def canonical(profile: Profile, config: Config) -> Config:
     """Complete, in the profile's order, and with each value in its parameter's own type."""
-    return profile.defaults | _read(profile, list(config.items()))
+    return effective(profile.params, profile.defaults | _read(profile, list(config.items())))
 
 
 def fitted(profile: Profile, config: Config) -> Config:
@@ -35,7 +35,7 @@ def fitted(profile: Profile, config: Config) -> Config:
     for pair in config.items():
         with suppress(SettingError):
             kept |= _read(profile, [pair])
-    return kept
+    return effective(profile.params, kept)
 
 
 def apply_settings(profile: Profile, base: Config, settings: Sequence[str]) -> Config:
@@ -53,7 +53,7 @@ def apply_settings(profile: Profile, base: Config, settings: Sequence[str]) -> C
             problems.append(f"--set {setting}: {error}")
     if problems:
         raise BadInputError("\n".join(problems))
-    return base | _read(profile, pairs)
+    return effective(profile.params, base | _read(profile, pairs))
 
 
 def _read(profile: Profile, pairs: Sequence[tuple[str, Value]]) -> Config:

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 
 import numpy as np
 
+from engine.core.contract import Criterion
 from engine.core.evidence import Trial, distance, fingerprint
 from engine.core.filler import baseline, to_keep
 from engine.core.model import Config, Value, figure, spell
@@ -38,9 +39,9 @@ def first_guess(view: PlannerView) -> Proposal:
     if parent.observation.fault is None:
         return claim(view, parent, config, plain_prediction(view, parent))
     changes, remedy = _changes(space, parent.config, config, 2), hazards.remedy(config)
-    effect = f"{remedy and f'be {remedy} and '}lower faults 1→0"
+    cure = f"{remedy and f'be {remedy} and '}lower faults 1→0"
     hypothesis = Hypothesis(
-        text=f"{_ending(parent)}. Changing {changes} should {effect}.",
+        text=f"{ending(parent)}. Changing {changes} should {cure}.",
         prediction=Prediction(metric=FAULTS, baseline=1, value=0, low=0, high=0),
         evidence=(parent.id,),
     )
@@ -96,29 +97,35 @@ def claim(
     said: Prediction,
     remedy: str = "",
     effects: Array | float = 0.0,
+    preface: str = "",
 ) -> Proposal:
     """What blocks the parent, the change, the gain that it should bring and what is kept."""
     name, keep = said.metric, to_keep(parent, said.metric)
-    keeping = [", ".join(map(str, keep)), ", ".join(dict.fromkeys(c.metric for c in keep))]
     verb = _verb(view, parent.config, config)
     if remedy:
-        leads = [f"{_ending(view.trials[-1])}; this should be {remedy}. From {parent.id}, {verb}"]
+        leads = [f"{ending(view.trials[-1])}; this should be {remedy}. From {parent.id}, {verb}"]
     else:
         leads = [f"{_situation(parent, why)}. {verb.capitalize()}" for why in (True, False)]
     named = name == _blocker(parent) and not remedy
     wordings = [_changes(Space(view.params), parent.config, config, n, effects) for n in (3, 2, 1)]
-    text = _first_to_fit(
-        f"{lead} {changes} should {_effect(said, named, spread)}{kept and ', keeping '}{kept}."
+    text = first_to_fit(
+        f"{preface}{lead} {changes} should {effect(said, named, spread)}{kept}."
         for lead in leads
         for spread in (True, False)
         for changes in wordings
-        for kept in keeping
+        for kept in keeping(keep)
     )
     hypothesis = Hypothesis(text=text, prediction=said, evidence=(parent.id,), keep=keep)
     return Proposal(config=config, parent_id=parent.id, hypothesis=hypothesis)
 
 
-def _effect(said: Prediction, named: bool, spread: bool) -> str:
+def keeping(keep: tuple[Criterion, ...]) -> list[str]:
+    """The promise in full, and in short."""
+    listings = ", ".join(map(str, keep)), ", ".join(dict.fromkeys(c.metric for c in keep))
+    return [kept and f", keeping {kept}" for kept in listings]
+
+
+def effect(said: Prediction, named: bool, spread: bool) -> str:
     """Such as "raise it to about 0.96 (0.95–0.97, 35% likely)"."""
     notes = [f"{figure(said.low)}–{figure(said.high)}"] if spread and said.low < said.high else []
     if said.confidence is not None:
@@ -130,7 +137,7 @@ def _effect(said: Prediction, named: bool, spread: bool) -> str:
     return f"{'raise' if said.value > said.baseline else 'lower'} {subject} {level}"
 
 
-def _ending(trial: Trial) -> str:
+def ending(trial: Trial) -> str:
     seen = trial.observation
     assert seen.fault
     return f"{trial.id} ended in {seen.injected and 'an injected '}{seen.fault.kind}"
@@ -153,7 +160,7 @@ def _blocker(parent: Trial) -> str | None:
     return blocking.criterion.metric if blocking else None
 
 
-def _first_to_fit(texts: Iterable[str]) -> str:
+def first_to_fit(texts: Iterable[str]) -> str:
     """Where none fits, the last, which has the least detail."""
     for text in texts:
         if len(text) <= LONGEST:

@@ -8,7 +8,7 @@ from itertools import chain, islice, product
 import numpy as np
 from numpy.typing import NDArray
 
-from engine.core.contract import Param
+from engine.core.contract import Param, effective
 from engine.core.model import Config, Value
 from engine.core.planner import PlannerView
 
@@ -152,7 +152,9 @@ def generator(view: PlannerView) -> np.random.Generator:
 def first_new(view: PlannerView, configs: Iterable[Config]) -> Config:
     """Or else any that is left. With none left, one that the loop blocks as a duplicate."""
     defaults = {name: param.default for name, param in view.params.items()}
-    return next(filter(view.is_open, chain(configs, _every(view))), defaults)
+    return effective(
+        view.params, next(filter(view.is_open, chain(configs, _every(view))), defaults)
+    )
 
 
 def _every(view: PlannerView) -> Iterator[Config]:

@@ -19,6 +19,7 @@ from engine.planners.hypotheses import (
 )
 from engine.planners.responses import Response, objective, passes, requirements
 from engine.planners.space import Array, Space, first_new, generator
+from engine.planners.swaps import swap_or_tune
 
 Gain = Callable[[Array], Array]
 """The logarithm of what each point is expected to bring."""
@@ -45,45 +46,50 @@ _TINY = 1e-300
 
 class SurrogatePlanner:
     def propose(self, view: PlannerView) -> Proposal:
-        space, rng, trials = Space(view.params), generator(view), clean_trials(view)
-        parts, sought = requirements(view, space, trials), objective(view, space, trials)
-        if not (parts or sought):
-            return first_guess(view)
-        forecast, hazards = Forecast(space, parts, sought, rng), Hazards(view, space)
+        has_slots = any(param.slot for param in view.params.values())
+        return swap_or_tune(view, _tune) if has_slots and view.trials else _tune(view)
 
-        tried = space.encode_all(trial.config for trial in trials)
-        costs = forecast.costs(tried).mean(1) + [_handicap(trial) for trial in trials]
-        scores = _scores(trials, sought)
-        order, refining = np.lexsort((costs, -scores)), bool(np.isfinite(scores).any())
-        last_gain = order[0] if refining else (costs <= costs.min() + _WORTHWHILE).argmax()
-        doubt = _doubt(len(trials) - 1 - int(last_gain))
-        parent, origin = trials[order[0]], tried[order[0]]
-        # A rate has several causes, cured one at a time, so it is neared before it can be met.
-        has_rate = any(part.is_rate for part in parts)
-        by_stages = has_rate and not refining
-        leaning = _leaning(view, space, origin, _CLIFF_COST if has_rate else _TRAVEL_COST, rng)
 
-        def gain(points: Array) -> Array:
-            if by_stages:
-                # Smoothed, so that points can still be ranked where no draw is an improvement.
-                margins = (costs.min() - _WORTHWHILE - forecast.costs(points, doubt)) / _SMOOTH
-                total: Array = np.log(np.logaddexp(0, margins).mean(1) + _TINY)
-            else:
-                total = forecast.log_met(points, 1.0 if refining else doubt)
-            total += forecast.log_improvement(points, _GREED * doubt)
-            return total + hazards.log_welcome(points) + leaning(points)
+def _tune(view: PlannerView, preface: str = "") -> Proposal:
+    space, rng, trials = Space(view.params), generator(view), clean_trials(view)
+    parts, sought = requirements(view, space, trials), objective(view, space, trials)
+    if not (parts or sought):
+        return first_guess(view)
+    forecast, hazards = Forecast(space, parts, sought, rng), Hazards(view, space)
 
-        points = _search(space, tried[order[:4]], gain, rng)
-        choices = (_simplest(points[0], origin, gain), *points)
-        config = first_new(view, (space.decode(point, parent.config) for point in choices))
-        if not refining:
-            parent = plainest_parent(view, parent, config)
-        # By the rule of succession, since models of a few results are easily surprised.
-        trust = (len(trials) + 1) / (len(trials) + 2)
-        trust *= math.exp(hazards.log_clean(space.encode_all([config]))[0])
-        expected = forecast.expectation(parent, config, trust) or plain_prediction(view, parent)
-        effects = forecast.effects(parent.config, config, expected.metric)
-        return claim(view, parent, config, expected, hazards.remedy(config), effects)
+    tried = space.encode_all(trial.config for trial in trials)
+    costs = forecast.costs(tried).mean(1) + [_handicap(trial) for trial in trials]
+    scores = _scores(trials, sought)
+    order, refining = np.lexsort((costs, -scores)), bool(np.isfinite(scores).any())
+    last_gain = order[0] if refining else (costs <= costs.min() + _WORTHWHILE).argmax()
+    doubt = _doubt(len(trials) - 1 - int(last_gain))
+    parent, origin = trials[order[0]], tried[order[0]]
+    # A rate has several causes, cured one at a time, so it is neared before it can be met.
+    has_rate = any(part.is_rate for part in parts)
+    by_stages = has_rate and not refining
+    leaning = _leaning(view, space, origin, _CLIFF_COST if has_rate else _TRAVEL_COST, rng)
+
+    def gain(points: Array) -> Array:
+        if by_stages:
+            # Smoothed, so that points can still be ranked where no draw is an improvement.
+            margins = (costs.min() - _WORTHWHILE - forecast.costs(points, doubt)) / _SMOOTH
+            total: Array = np.log(np.logaddexp(0, margins).mean(1) + _TINY)
+        else:
+            total = forecast.log_met(points, 1.0 if refining else doubt)
+        total += forecast.log_improvement(points, _GREED * doubt)
+        return total + hazards.log_welcome(points) + leaning(points)
+
+    points = _search(space, tried[order[:4]], gain, rng)
+    choices = (_simplest(points[0], origin, gain), *points)
+    config = first_new(view, (space.decode(point, parent.config) for point in choices))
+    if not refining:
+        parent = plainest_parent(view, parent, config)
+    # By the rule of succession, since models of a few results are easily surprised.
+    trust = (len(trials) + 1) / (len(trials) + 2)
+    trust *= math.exp(hazards.log_clean(space.encode_all([config]))[0])
+    expected = forecast.expectation(parent, config, trust) or plain_prediction(view, parent)
+    effects = forecast.effects(parent.config, config, expected.metric)
+    return claim(view, parent, config, expected, hazards.remedy(config), effects, preface)
 
 
 def _leaning(

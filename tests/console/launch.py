@@ -56,7 +56,7 @@ if __name__ == "__main__":
 
         hosting.UNREAD_S = int(unread_s)
     if os.environ.get("MOVES_HARDWARE"):
-        inputs.load_profile = lambda _: synthetic_profile(runner=UNGUARDED)
+        inputs.load_profile = lambda *_: synthetic_profile(runner=UNGUARDED)
     try:
         cli.main()
     finally:

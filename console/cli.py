@@ -125,6 +125,9 @@ def run(
         Path | None,
         typer.Option("--from", metavar="RUN", help="Start from an earlier run's evidence."),
     ] = None,
+    no_skills: Annotated[
+        bool, typer.Option("--no-skills", help="Start from no skill in the library.")
+    ] = False,
     grant: Grant = None,
     grant_watch: GrantWatch = None,
     junit: Junit = None,
@@ -142,7 +145,7 @@ def run(
     )
     raise typer.Exit(
         campaigns.operate(
-            create,
+            partial(create, use_skills=not no_skills),
             interrupts,
             no_tui=no_tui,
             as_json=as_json,

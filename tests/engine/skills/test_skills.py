@@ -96,7 +96,7 @@ def test_no_number_of_tries_adds_up_to_more_than_the_risk(lab):
     assert not stopped.run().passed
     assert lab.register("d").figures.risk == standard.risk_of(4)
     lab.library.remove("d")
-    next((lab.library.folder / "attempts").rglob("*.json")).write_text("")
+    min((lab.library.folder / "attempts").rglob("*.json")).write_text("")  # the first to fail
     assert lab.register("e").number == 4
     lab.code["mover"] = "rewritten"
     assert lab.register("f").number == 1

@@ -11,10 +11,9 @@ from typing import Self
 
 from pydantic import ValidationError
 
-from dataflows.graph.cards import Skills
 from dataflows.graph.catalogue import ENVIRONMENTS, GENESIS, MUJOCO, RIG
 from dataflows.graph.checks.alternatives import check_alternatives
-from dataflows.graph.checks.context import Context
+from dataflows.graph.checks.context import Cards, Context
 from dataflows.graph.checks.problem import Code, Finding, InvalidError, Problem, worded
 from dataflows.graph.checks.reading import Reading, read_graph
 from dataflows.graph.checks.toml_lines import in_toml
@@ -103,7 +102,7 @@ class Bench:
             robot=self.rig_arm if self.profile.task else self.settings.simulator.arm,
             perception=self.profile.nodes.perception,
             environment=RIG if self.is_on_rig else self.settings.simulator.node,
-            cards=Skills(),
+            cards=_cards() if self.is_on_rig else None,
         )
         return check_graph(graph, self.registry, context)
 
@@ -211,6 +210,13 @@ def settings_of(profile: Profile, profile_path: Path) -> Settings:
     settings = check_table(Settings, tables, profile_path, "")
     check_metrics(profile, profile_path, METRICS)
     return settings
+
+
+def _cards() -> Cards:
+    """Only a rig asks for them, so simulation does not wait for their import."""
+    from dataflows.graph.cards import Skills
+
+    return Skills()
 
 
 def find_graph(profile: Profile, profile_path: Path) -> Path:

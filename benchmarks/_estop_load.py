@@ -35,7 +35,7 @@ def campaign_load(work: Path) -> Iterator[Path]:
                 return pickle.dumps(view)
         return b""
 
-    command = [BENCHSIDE, "run", profile, "--no-tui", "--out", out]
+    command = [BENCHSIDE, "run", profile, "--no-tui", "--no-skills", "--out", out]
     with subprocess.Popen(command, stdout=subprocess.DEVNULL) as campaign:
         try:
             (work / "evidence").write_bytes(until(evidence, 600, 1))

@@ -41,7 +41,8 @@ def campaigns(name: str, profile: object, seeds: range, work: Path) -> dict[str,
     verified, saved, experiments, seconds = 0, 0, [], []
     for seed in seeds:
         began_s = time.perf_counter()
-        result = benchside("run", profile, "--seed", seed, "--out", work / f"{name}-{seed}")
+        out = work / f"{name}-{seed}"
+        result = benchside("run", profile, "--no-skills", "--seed", seed, "--out", out)
         seconds.append(time.perf_counter() - began_s)
         experiments.append(result["experiments"])
         saved += result["episodes_saved"]
@@ -61,7 +62,7 @@ def campaigns(name: str, profile: object, seeds: range, work: Path) -> dict[str,
 def random_share(work: Path) -> float:
     """Judged on observed values, which is kinder to chance than verification is."""
     profile = pick_variant(work / "random.toml", sample)
-    benchside("run", profile, "--planner", "random", "--out", work / "random")
+    benchside("run", profile, "--no-skills", "--planner", "random", "--out", work / "random")
     passed: dict[str, bool] = {}
     for line in (work / "random/events.jsonl").read_text().splitlines():
         event = json.loads(line)

@@ -36,7 +36,7 @@ NOTES = {
 
 def watch_campaign(out: Path) -> float:
     """Run a whole campaign, and return the peak of its processes' summed resident memory."""
-    command = [BENCHSIDE, "run", "pick", "--no-tui", "--out", str(out)]
+    command = [BENCHSIDE, "run", "pick", "--no-tui", "--no-skills", "--out", str(out)]
     campaign = psutil.Popen(command, stdout=subprocess.DEVNULL)
     peak = 0
     while campaign.poll() is None:

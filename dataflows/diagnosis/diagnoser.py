@@ -31,10 +31,16 @@ class Finding:
 
 
 def diagnose(
-    surveys: Iterable[Survey], circuit: Circuit, history: History, slowdown: float = 1.0
+    surveys: Iterable[Survey],
+    circuit: Circuit,
+    history: History,
+    slowdown: float = 1.0,
+    caution: float = 1.0,
 ) -> list[Finding]:
-    """At most one for each node, upstream first. The machine is at least `slowdown` times slower
-    than usual. It changes nothing in `history`.
+    """At most one for each node, upstream first. It changes nothing in `history`.
+
+    The machine is at least `slowdown` times slower than usual. `caution` widens the margin that a
+    node's own scatter earns it.
     """
     history, found = history.about(circuit), dict[str, Finding]()
     for each in surveys:
@@ -42,7 +48,10 @@ def diagnose(
             past, reading = history.of(stage), each.readings[stage.node]
             if past.rounds >= _FEWEST_ROUNDS and past.seeds and stage.node not in found:
                 busy = max(slowdown, _slowdown(each, circuit, history, but=stage))
-                signs = (*_in_values(stage, reading, past), *_in_timing(reading, past, busy))
+                signs = (
+                    *_in_values(stage, reading, past, caution),
+                    *_in_timing(reading, past, busy),
+                )
                 if signs:
                     found[stage.node] = Finding(stage.node, *signs[0])
             past.note(stage, reading)
@@ -62,12 +71,14 @@ def silences(surveys: Iterable[Survey], circuit: Circuit) -> list[Finding]:
     ]
 
 
-def _in_values(stage: Stage, reading: Reading, past: Past) -> Iterator[tuple[Symptom, str]]:
+def _in_values(
+    stage: Stage, reading: Reading, past: Past, caution: float
+) -> Iterator[tuple[Symptom, str]]:
     topic = stage.outputs[0]
     if reading.repeats:
         yield Symptom.STALE, f"{topic} repeated one movement while the arm moved on"
     if reading.opening:
-        yield from _in_opening(stage, reading.opening, past)
+        yield from _in_opening(stage, reading.opening, past, caution)
     if reading.jump > _LEAST_JUMP + 3 * max(0.0, median(past.jumps or [math.inf])):
         yield Symptom.BIAS, f"{topic} jumped by {reading.jump:.2g} from one message to the next"
     if reading.lost > _LOST_SHARE * reading.sent and not past.has_lost:
@@ -75,7 +86,9 @@ def _in_values(stage: Stage, reading: Reading, past: Past) -> Iterator[tuple[Sym
         yield Symptom.DROP, f"{reading.lost} of {total} messages on {topic} never came"
 
 
-def _in_opening(stage: Stage, opening: Opening, past: Past) -> Iterator[tuple[Symptom, str]]:
+def _in_opening(
+    stage: Stage, opening: Opening, past: Past, caution: float
+) -> Iterator[tuple[Symptom, str]]:
     stale = Symptom.STALE, f"{stage.outputs[0]} repeated an earlier answer to other inputs"
     asked = opening.given_print, stage.own
     is_repeat = past.answers.get(opening.answer_print, asked) != asked
@@ -88,7 +101,7 @@ def _in_opening(stage: Stage, opening: Opening, past: Past) -> Iterator[tuple[Sy
     unitless = 0.25 * relation.spread + 0.01 * abs(relation.mean) + 1e-6
     least = [_LEAST_OFFSET.get(unit, other) for unit, other in zip(units, unitless, strict=True)]
     # Rows of one round may share their noise, so the margin narrows with rounds and not rows.
-    allowed = least + (3 + 10 / past.rounds) * relation.scatter
+    allowed = least + caution * (3 + 10 / past.rounds) * relation.scatter
     residuals = np.nan_to_num(relation.residuals(stage, opening))
     if is_repeat and (abs(residuals) > allowed).any():
         yield stale

@@ -23,6 +23,7 @@ from dataflows.repair.records import load_history, save_history, surveys_of
 from dataflows.runtime.results import hash_records, write_episodes
 from dataflows.runtime.runner import DataflowRunner
 from engine.core.contract import Profile
+from engine.core.injections import Injection
 from engine.core.observation import Fault, FaultKind, Observation, Symptom
 from engine.core.problems import suggest
 from engine.core.runner import Job
@@ -48,6 +49,7 @@ class WatchedRunner(DataflowRunner):
         self._graph = self._posted = PostedGraph(self._bench)
         self._history = History()
         self._ailing: set[str] = set()  # to restart
+        self._injected: set[Injection] = set()
         self._stops_before = 0
 
     def why_not_injectable(self, node: str) -> str:
@@ -67,19 +69,21 @@ class WatchedRunner(DataflowRunner):
         super().start()
 
     def close(self) -> None:
-        self._ailing = set()
+        self._ailing, self._injected = set(), set()
         super().close()
 
     def run(self, job: Job) -> Observation:
         if not (job.history and job.folder):
             return super().run(job)
         self._stops_before, self._history = self._stops, load_history(job.history)
-        if self._ailing:  # an injected fault that went unnoticed must spoil no other job
+        if over := self._injected - set(job.injections):  # unnoticed, they must spoil no other job
+            self._ailing |= {each.node for each in over}
             self.start()
+        self._injected = set(job.injections)
         seen = self._examined(job, job.folder)
         save_history(job.history, self._history)
         fault = seen.fault
-        self._ailing = {each.node for each in job.injections} - {fault and fault.node}
+        self._injected = {each for each in self._injected if not fault or each.node != fault.node}
         if not (fault and fault.symptom and fault.node):
             return seen
         self._ailing.add(fault.node)

@@ -92,5 +92,7 @@ def _setbacks(state: CampaignState) -> Iterator[str]:
             yield f"{recovery.experiment_id} did not pass verification."  # the rest is held out
         elif recovery.result is None and latest and recovery.experiment_id == latest.id:
             yield f"{latest.id} was classed as {recovery.failure}: {recovery.detail}."
+    for slot, name in (pair for choice in state.retired for pair in choice.items()):
+        yield f"{name} kept degrading, and may no longer be chosen for {slot}."
     if state.just_blocked:
         yield f"The last proposal was blocked: {state.blocked[-1].detail}."

@@ -25,6 +25,7 @@ class PlannerView:
     refused: tuple[Config, ...] = ()  # blocked by the loop's checks or rejected at a gate
     pending: tuple[Config, ...] = ()  # running now, beside the one to be proposed
     timeout_s: float = math.inf  # of one run
+    retired: tuple[Config, ...] = ()  # choices of a node that kept degrading
     briefing: str = ""  # in words: what blocks, and what must be preserved
     left: float = math.inf  # proposals before the campaign ends, if none of them makes progress
 
@@ -44,7 +45,8 @@ class PlannerView:
     @cached_property
     def _refused_values(self) -> Fingerprint:
         faults = (trial.observation.fault for trial in self.trials)
-        return frozenset().union(*(fingerprint(fault.refused) for fault in faults if fault))
+        refused = (*self.retired, *(fault.refused for fault in faults if fault))
+        return frozenset().union(*map(fingerprint, refused))
 
 
 class Planner(Protocol):
@@ -62,6 +64,7 @@ def view_of(state: CampaignState) -> PlannerView:
         refused=tuple(blocked.config for blocked in state.still_blocked),
         pending=tuple(experiment.config for experiment in state.in_flight),
         timeout_s=profile.runner.timeout_s,
+        retired=state.retired,
         briefing=briefing(state),
         left=min(budget.no_progress - state.no_progress, budget.experiments - state.spent),
     )

@@ -3,6 +3,7 @@
 from dataclasses import replace
 from itertools import takewhile
 
+from engine.core.contract import effective
 from engine.core.model import Config
 from engine.core.observation import Fault, Observation
 from engine.core.state import CampaignState, Experiment
@@ -56,7 +57,7 @@ def swapped(state: CampaignState, config: Config) -> Config:
     """With each retired node's stand-in."""
     for fault in state.retirements:
         if fault.refused.items() <= config.items():
-            config = config | fault.swap
+            config = effective(state.profile.params, config | fault.swap)
     return config
 
 

@@ -7,6 +7,7 @@ from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
 
+from dataflows.repair.rig import degradation
 from dataflows.runtime.warm import WarmGraph
 from engine.core.contract import Profile
 from engine.core.live import Interest, Live, Motion
@@ -103,7 +104,13 @@ class BridgeRunner:
             return NOTHING_SEEN
         assert self._episodes, "start() comes first"
         self._seed = job.seeds[0]
-        return self._episodes.run(job)
+        seen = self._episodes.run(job)
+        if not (seen.whole and (fault := degradation(self._fit.bench, self.sources, job))):
+            return seen
+        if control := self._control:
+            control.hold(SELF, "after a fault", _REPLY_S)
+        self._graph.close()
+        return seen.model_copy(update={"fault": fault, "failures": {fault.kind.value: 1}})
 
     def close(self) -> None:
         """Disarm, and end the dataflow."""

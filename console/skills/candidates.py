@@ -39,20 +39,21 @@ def new(
         library.require_free(name)
     if robot is not None and robot not in ARMS:
         raise BadInputError(f"--robot: there is no arm {spell(robot)}; {suggest(robot, ARMS)}")
-    if run:
-        robot = robot or read_state(run).profile.simulator.get("arm")
+    earlier = read_state(run).profile if run else None
+    if earlier and robot is None:
+        robot = earlier.simulator.get("arm")
     if given is not None:
         path = inputs.find_profile(given)
     elif run:
         path = profile_path_of(run).resolve()
     else:
         raise BadInputError("say what to evaluate, with --run RUN or --profile PROFILE")
-    profile = _simulated(path, robot)
+    profile = _simulated(path, robot, None if given else earlier)
     config = apply_settings(
         profile, best_of(run, profile)[0] if run else profile.defaults, settings
     )
     ids = None if nodes is None else [word.strip() for word in nodes.split(",")]
-    evaluation = _evaluation(name, profile, path, config, ids, run and str(run.resolve()))
+    evaluation = _evaluation(name, profile, path, config, ids, str(run.resolve()) if run else None)
     evaluation.replace = replace
     return evaluation
 
@@ -80,8 +81,8 @@ def again(name: str) -> Evaluation:
     return evaluation
 
 
-def _simulated(path: Path, robot: str | None) -> Profile:
-    profile = inputs.read_profile(path, robot)
+def _simulated(path: Path, robot: str | None, earlier: Profile | None = None) -> Profile:
+    profile = inputs.read_profile(path, robot, earlier=earlier)
     if profile.kind is not RunnerKind.BENCH:
         raise BadInputError(
             f"{path}: a skill is evaluated in the simulator, which this profile does not use; "

@@ -5,11 +5,11 @@ from dataclasses import dataclass, field
 from itertools import count
 
 from dataflows.graph.checks.problem import Problem
-from dataflows.graph.file import RECORDER, TIMER, Graph, Node
+from dataflows.graph.file import RECORDER, Graph, Node
 from dataflows.graph.manifest import Manifest
 from dataflows.graph.producers import Producers, output_of
 from dataflows.graph.registry import Registry
-from dataflows.graph.slots import needed, with_filter, with_node
+from dataflows.graph.slots import needed, timer_for, with_filter, with_node
 from engine.core.contract import NO_NODE
 from engine.core.problems import dotted
 
@@ -73,7 +73,7 @@ class _Composer:
                     other
                     for other in self._producers.nodes
                     if other is not holder
-                    and not other.filters
+                    and all(port.schema not in given.values() for port in other.inputs.values())
                     and all(output_of(other, schema) for schema in given.values())
                 ]
                 yield node.id, Place([holder.name]), peers
@@ -90,8 +90,9 @@ class _Composer:
         self, graph: Graph, slot: str, place: Place, others: list[Manifest]
     ) -> list[Graph]:
         """Files each under `place`, and returns the graphs of those that are valid there."""
-        valid = []
+        valid, known = [], self._producers
         for other in others:
+            self._producers = known.copy()  # what is wrong in this place may be right in another
 
             def arrange(nodes: dict[str, Node], other: Manifest = other) -> Graph:
                 ids = {node.id for node in graph.nodes}
@@ -109,6 +110,7 @@ class _Composer:
             else:
                 why = [*self._producers.dead_ends(other), self._producers.why_not(other)]
                 place.ruled_out[other.name] = next(filter(None, why))
+        self._producers = known
         return valid
 
     def _settle(self, root: Manifest, arrange: Callable[[dict[str, Node]], Graph]) -> Graph | None:
@@ -155,7 +157,7 @@ class _Composer:
                 if sender := self._producers.source(manifest, name):
                     inputs[name] = f"{self._add(sender, nodes)}/{output_of(sender, port.schema)}"
                 else:
-                    inputs[name] = f"{TIMER}hz/{port.rate:g}"
+                    inputs[name] = str(timer_for(port))
             if manifest is not self._environment:
                 del nodes[manifest.name]  # so that it follows what feeds it
             wiring = {"inputs": inputs, "outputs": tuple(manifest.outputs)}

@@ -1,9 +1,11 @@
 """Which nodes can be fed from an environment, and why the others cannot."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from typing import Self
 
-from dataflows.graph.manifest import ENVIRONMENT, Manifest, Port
+from dataflows.graph.manifest import ENVIRONMENT, Manifest
+from dataflows.graph.slots import timer_for
 
 
 @dataclass
@@ -19,6 +21,9 @@ class Producers:
     def __post_init__(self) -> None:
         self.nodes = sorted((m for m in self.nodes if m.provides != ENVIRONMENT), key=_name)
         self._measure()
+
+    def copy(self) -> Self:
+        return replace(self, _refused=dict(self._refused), _unwired=dict(self._unwired))
 
     def refuse(self, node: Manifest, why: str) -> None:
         self._refused.setdefault(node.name, why)
@@ -42,7 +47,7 @@ class Producers:
 
     def unfed(self, reader: Manifest) -> list[str]:
         ports = reader.inputs.items()
-        return [name for name, port in ports if not (self.source(reader, name) or is_timer(port))]
+        return [name for name, port in ports if not (self.source(reader, name) or timer_for(port))]
 
     def why_not(self, node: Manifest) -> str | None:
         if node.name in self._refused:
@@ -73,11 +78,6 @@ class Producers:
 
 def output_of(manifest: Manifest, schema: str) -> str | None:
     return next((name for name, port in manifest.outputs.items() if port.schema == schema), None)
-
-
-def is_timer(port: Port) -> bool:
-    """Whether a timer will do for it."""
-    return not port.columns and isinstance(port.rate, float)
 
 
 def _name(manifest: Manifest) -> str:

@@ -2,8 +2,8 @@
 
 from collections.abc import Callable, Mapping
 
-from dataflows.graph.file import Graph, Node
-from dataflows.graph.manifest import Manifest
+from dataflows.graph.file import TIMER, Graph, Node
+from dataflows.graph.manifest import Manifest, Port
 
 Typer = Callable[[Node], Manifest | None]
 
@@ -13,7 +13,7 @@ def with_node(graph: Graph, node_id: str, manifest: Manifest, typed: Typer) -> G
     old = next(node for node in graph.nodes if node.id == node_id)
     if (was := typed(old)) and was.file == manifest.file:
         return graph
-    heard = {_schema(was, "inputs", name): topic for name, topic in old.sources.items()}
+    heard = {k: topic for name, topic in old.sources.items() for k in _keys(was, "inputs", name)}
     given = {port.schema: name for name, port in manifest.outputs.items()}
     moved = {
         f"{node_id}/{name}": f"{node_id}/{given[schema]}"
@@ -28,7 +28,8 @@ def with_node(graph: Graph, node_id: str, manifest: Manifest, typed: Typer) -> G
 def with_filter(graph: Graph, topic: str, node_id: str, manifest: Manifest, typed: Typer) -> Graph:
     """With that node between the topic and all that read it."""
     schema = str(manifest.filters)
-    new = _wired(node_id, manifest, _published(graph, typed) | {schema: topic})
+    own = {_exactly(port): topic for port in manifest.inputs.values() if port.schema == schema}
+    new = _wired(node_id, manifest, _published(graph, typed) | own)
     output = next((name for name, p in manifest.outputs.items() if p.schema == schema), "")
     nodes = []
     for node in graph.nodes:
@@ -60,10 +61,26 @@ def needed(graph: Graph) -> Graph:
     return graph.model_copy(update={"nodes": tuple(n for n in graph.nodes if n.id in ids)})
 
 
+def timer_for(port: Port) -> str | None:
+    """The one that will do for an input that has a rate and carries no data."""
+    is_tick = not port.columns and isinstance(port.rate, float)
+    return f"{TIMER}hz/{port.rate:g}" if is_tick else None
+
+
 def _schema(manifest: Manifest | None, side: str, name: str) -> str:
     """An untyped port is taken to be named for its schema."""
     port = getattr(manifest, side).get(name) if manifest else None
     return port.schema if port else name
+
+
+def _exactly(port: Port) -> str:
+    return f"{port.schema} {port.unit} {port.frame}"
+
+
+def _keys(manifest: Manifest | None, side: str, name: str) -> list[str]:
+    """Two topics of one schema are told apart by their units and frames."""
+    port = getattr(manifest, side).get(name) if manifest else None
+    return [port.schema, _exactly(port)] if port else [name]
 
 
 def _published(graph: Graph, typed: Typer, but: str = "") -> dict[str, str]:
@@ -77,14 +94,18 @@ def _published(graph: Graph, typed: Typer, but: str = "") -> dict[str, str]:
             filtered |= {t for n, t in ports if _schema(manifest, "inputs", n) == manifest.filters}
     for node, manifest in others:
         for name, topic in zip(node.outputs, node.topics, strict=True):
-            if topic not in filtered:
-                found.setdefault(_schema(manifest, "outputs", name), topic)
+            for key in _keys(manifest, "outputs", name) if topic not in filtered else ():
+                found.setdefault(key, topic)
     return found
 
 
 def _wired(node_id: str, manifest: Manifest, topics: Mapping[str, str]) -> Node:
     """An input that nothing gives is left out, for the validator to report."""
-    inputs = {n: topics[p.schema] for n, p in manifest.inputs.items() if p.schema in topics}
+    inputs = {
+        name: topic
+        for name, port in manifest.inputs.items()
+        if (topic := topics.get(_exactly(port)) or topics.get(port.schema) or timer_for(port))
+    }
     return Node(id=node_id, path=manifest.path, inputs=inputs, outputs=tuple(manifest.outputs))
 
 

@@ -134,4 +134,5 @@ def avoided(view: PlannerView) -> set[Choice]:
             blamed = suspects(view, trial) & new or (new if sound else set())
             strikes.update(dict.fromkeys(blamed, _STRIKES.get(fault.kind, 0)))
     met = {choice for trial in view.trials for choice in choices_in(view, trial.config)}
+    met |= {choice for retired in view.retired for choice in retired.items()}
     return {choice for choice in met if strikes[choice] >= _OUT or not view.admits(dict([choice]))}

@@ -1,4 +1,4 @@
-"""Diagnoses an episode on a rig once it has ended. No control runs there, and no node is swapped."""
+"""Diagnoses an episode on a rig once it has ended, with no control and no swap."""
 
 from collections.abc import Mapping
 

@@ -24,7 +24,7 @@ from dataflows.runtime.results import hash_records, write_episodes
 from dataflows.runtime.runner import DataflowRunner
 from engine.core.contract import Profile
 from engine.core.injections import Injection
-from engine.core.observation import Fault, FaultKind, Observation, Symptom
+from engine.core.observation import Fault, FaultKind, Observation, Swap, Symptom
 from engine.core.problems import suggest
 from engine.core.runner import Job
 from engine.core.slots import slot_of
@@ -50,6 +50,7 @@ class WatchedRunner(DataflowRunner):
         self._history = History()
         self._ailing: set[str] = set()  # to restart
         self._injected: set[Injection] = set()
+        self._restarts: list[Swap] = []  # for the next observation
         self._stops_before = 0
 
     def why_not_injectable(self, node: str) -> str:
@@ -64,7 +65,9 @@ class WatchedRunner(DataflowRunner):
 
     def start(self) -> None:
         ailing, self._ailing = self._ailing, set()
-        if self._graph.instance and any(self.restart(node).failure for node in ailing):
+        restarts = [self.restart(node) for node in sorted(ailing) if self._graph.instance]
+        self._restarts += restarts
+        if any(each.failure for each in restarts):
             self.close()
         super().start()
 
@@ -81,6 +84,8 @@ class WatchedRunner(DataflowRunner):
             self.start()
         self._injected = set(job.injections)
         seen = self._examined(job, job.folder)
+        seen = seen.model_copy(update={"swaps": (*self._restarts, *seen.swaps)})
+        self._restarts = []
         save_history(job.history, self._history)
         fault = seen.fault
         self._injected = {each for each in self._injected if not fault or each.node != fault.node}

@@ -245,8 +245,9 @@ def test_what_the_node_that_scores_is_given_may_not_change(tmp_path):
 
 def test_a_benchs_graph_may_change_but_not_its_simulator(tmp_path):
     files, graph = Reader(copy_pick(tmp_path), "ur5e-emulated"), tmp_path / "pick.yml"
-    (tmp_path / "log.py").touch()
-    assert files.refusal(graph, "- {id: log, path: log.py, inputs: {state: sim/state}}\n") == ""
+    (tmp_path / "log.py").write_text("import dora")
+    log = f"- {{id: log, path: {sys.executable}, args: log.py, inputs: {{state: sim/state}}}}\n"
+    assert files.refusal(graph, log) == ""
     assert "no node publishes" in files.refusal(graph, "- {id: l, path: log.py, inputs: {a: b/c}}")
     assert files.refusal(graph, "- {id: log, path: log.py, env: {BATCH: 2027-13-45}}\n")
     graph.write_text(graph.read_text().replace("benchside:genesis", "benchside:mujoco"))

@@ -6,7 +6,7 @@ from itertools import count
 
 from dataflows.graph.checks.problem import Problem
 from dataflows.graph.file import RECORDER, Graph, Node
-from dataflows.graph.manifest import Manifest
+from dataflows.graph.manifest import PREFIX, Manifest
 from dataflows.graph.producers import Producers, output_of
 from dataflows.graph.registry import Registry
 from dataflows.graph.slots import needed, timer_for, with_filter, with_node
@@ -30,6 +30,12 @@ class Place:
 class Composition:
     graph: Graph  # with the spare nodes that only an alternative reads; `needed` drops them
     places: dict[str, Place]
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        """Of every node that it has a use for."""
+        held = {node.path.removeprefix(PREFIX) for node in self.graph.nodes}
+        return tuple(sorted(held.union(*(p.choices for p in self.places.values())) - {NO_NODE}))
 
 
 class NoGraphError(Exception):

@@ -11,7 +11,7 @@ from dataflows.graph.checks.toml_lines import in_toml
 from dataflows.graph.choices import Found, slot_name
 from dataflows.graph.compose import Composition, NoGraphError, Place, compose
 from dataflows.graph.file import Graph
-from dataflows.graph.manifest import ENVIRONMENT, PREFIX
+from dataflows.graph.manifest import ENVIRONMENT
 from dataflows.graph.registry import Registry
 from dataflows.graph.searched import is_spare, node_params, with_conditions
 from dataflows.graph.slots import with_node
@@ -34,20 +34,22 @@ def filled(
         among = {p.slot: tuple(map(str, p.options)) for p in had if p.slot in profile.nodes.slots}
         nodes = profile.nodes.model_copy(update={"among": among | profile.nodes.among})
         bench = Bench.load(profile.model_copy(update={"nodes": nodes}), path, rig_arm).with_slots()
-    update = {"params": with_conditions(bench), "composed": bench.profile.composed}
-    return profile.model_copy(update=update)
+    update = {"params": with_conditions(bench), "nodes": profile.nodes}
+    return bench.profile.model_copy(update=update)
 
 
 def _composed(profile: Profile, path: Path, rig_arm: str | None, earlier: Profile | None) -> Bench:
     registry = Registry.of_profile(profile, path)
     if earlier and earlier.composed:
-        known = {*_named(earlier), *_named(profile)}
-        kept = {m.name: m for m in registry if m.name in known}
+        known = {*earlier.composed_from, *_named(earlier), *_named(profile)}
+        kept = {m.name: m for m in registry if m.name in known or m.provides == ENVIRONMENT}
         registry = replace(registry, manifests=kept)
     empty, settings = Graph(nodes=()), settings_of(profile, path)
     bench = Bench(profile, empty, path.absolute().parent / COMPOSED, settings, registry)
     bench = replace(bench, rig_arm=rig_arm)
     found = _search(bench, path)
+    began = earlier.composed_from if earlier and earlier.composed else found.names
+    bench = replace(bench, profile=profile.model_copy(update={"composed_from": began}))
     slots = _slot_names(found)
     _refuse(path, _slot_problems(profile, slots, found.places))
 
@@ -55,7 +57,7 @@ def _composed(profile: Profile, path: Path, rig_arm: str | None, earlier: Profil
     for name, slot in slots.items():
         choices = _wanted(profile, name, slot) or found.places[slot].choices
         param = profile.params.get(name) or Param(default=choices[0], choices=tuple(choices))
-        if name in profile.params or len(found.places[slot].choices) > 1:
+        if _wanted(profile, name, slot) or len(found.places[slot].choices) > 1:
             params[name] = param.model_copy(update={"slot": slot})
         if "/" not in slot:
             graph = with_node(graph, slot, registry[str(param.default)], bench.as_written)
@@ -100,10 +102,8 @@ def _with(bench: Bench, graph: Graph, params: dict[str, Param]) -> Bench:
 
 
 def _named(profile: Profile) -> Iterator[str]:
-    yield from (node["path"].removeprefix(PREFIX) for node in profile.composed.get("nodes", ()))
     yield from (str(choice) for param in profile.params.values() for choice in param.options)
     yield from (name for names in profile.nodes.among.values() for name in names)
-    yield str(profile.simulator.get("node")).removeprefix(PREFIX)
 
 
 def _slot_names(found: Composition) -> dict[str, str]:

@@ -330,7 +330,9 @@ class Profile(Record):
     scene: dict[str, Any] = {}
     guard: dict[str, Any] = {}
     simulator: dict[str, Any] = {}
-    composed: dict[str, Any] = {}  # never in a file: the graph that `runner.compose` gave
+    # Never in a file: the graph that `runner.compose` gave, and the nodes that it chose from.
+    composed: dict[str, Any] = {}
+    composed_from: tuple[str, ...] = ()
 
     @property
     def defaults(self) -> Config:

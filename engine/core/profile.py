@@ -108,8 +108,8 @@ def _fills_itself(data: dict[str, Any]) -> bool:
 
 def _derived(data: dict[str, Any]) -> Iterator[tuple[Place, str]]:
     text = "is worked out from the nodes' manifests; remove it"
-    if "composed" in data:
-        yield ("composed",), text
+    for key in data.keys() & {"composed", "composed_from"}:
+        yield (key,), text
     params = data.get("params")
     for name, table in params.items() if isinstance(params, dict) else ():
         if isinstance(table, dict) and "when" in table:

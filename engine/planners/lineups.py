@@ -124,7 +124,7 @@ def suspects(view: PlannerView, trial: Trial) -> set[Choice]:
 
 
 def avoided(view: PlannerView) -> set[Choice]:
-    """Nodes that the loop has retired, and those that have failed and never run cleanly."""
+    """Nodes that are no longer allowed, and those that have failed and never run cleanly."""
     sound = {choice for t in view.trials if t.genuine for choice in choices_in(view, t.config)}
     strikes: Counter[Choice] = Counter()
     for trial in view.trials:
@@ -135,4 +135,7 @@ def avoided(view: PlannerView) -> set[Choice]:
             strikes.update(dict.fromkeys(blamed, _STRIKES.get(fault.kind, 0)))
     met = {choice for trial in view.trials for choice in choices_in(view, trial.config)}
     met |= {choice for retired in view.retired for choice in retired.items()}
-    return {choice for choice in met if strikes[choice] >= _OUT or not view.admits(dict([choice]))}
+    allowed = {
+        (n, node) for n, node in met if view.params[n].allows(node) and view.admits({n: node})
+    }
+    return met - {choice for choice in allowed if strikes[choice] < _OUT}

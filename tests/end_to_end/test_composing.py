@@ -9,7 +9,7 @@ from console.inputs import built_in_profiles, read_profile
 from dataflows.graph.bench import Bench
 from tests.support.pick import PATIENCE_S, events
 
-WORKING = {"depth_m": 0.01, "squeeze_m": 0.02, "release_height_m": 0.005, "clearance_m": 0.18}
+WORKING = {"depth_m": 0.02, "squeeze_m": 0.02, "release_height_m": 0.005, "clearance_m": 0.18}
 WORKING |= {"opening_margin_m": 0.02, "joint_accel_rad_s2": 10.0, "grip_wait_s": 0.2}
 WORKING |= {"transit_speed_m_s": 0.6, "approach_speed_m_s": 0.45, "blend": 0.0}
 

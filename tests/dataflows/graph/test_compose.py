@@ -120,10 +120,11 @@ def test_a_profile_narrows_and_fixes(tmp_path):
     )
 
 
-def test_a_campaign_sees_no_node_that_came_after_it_began(tmp_path):
-    began = compose(tmp_path).profile
+@pytest.mark.parametrize("among", [{}, {"grasp": ["top-grasp"], "trajectory/command": []}])
+def test_a_campaign_sees_no_node_that_came_after_it_began(tmp_path, among):
+    began = compose(tmp_path, nodes={"among": among}).profile
     node(tmp_path, "a-grasp", "grasp", ["target"], ["plan"])
-    assert compose(tmp_path, earlier=began).profile == began
+    assert compose(tmp_path, earlier=began, nodes={"among": among}).profile == began
     assert "a-grasp" in nodes(compose(tmp_path))
 
 

@@ -77,7 +77,8 @@ def test_a_campaign_recovers_from_a_killed_node(shell, tmp_path):
     log = campaign.communicate(timeout=PATIENCE_S)[0]
     assert campaign.returncode == 1
     assert "trajectory was ended by signal 9" in log
-    crashed, after = (e["observation"] for e in events(tmp_path / "run", "experiment_completed"))
+    ended = events(tmp_path / "run", "experiment_completed")
+    crashed, after, _ = (e["observation"] for e in ended)  # the crash costs no budget
     assert (crashed["episodes"], crashed["fault"]["kind"]) == (128, "node_crash")  # its first stage
     assert (after["episodes"], after["fault"]) == (256, None)
     shell.assert_nothing_is_left()

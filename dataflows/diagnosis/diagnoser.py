@@ -39,7 +39,7 @@ def diagnose(
 ) -> list[Finding]:
     """At most one for each node, upstream first. It changes nothing in `history`.
 
-    The machine is at least `slowdown` times slower than usual. `caution` widens the margin that a
+    The machine is `slowdown` times slower than when idle. `caution` widens the margin that a
     node's own scatter earns it.
     """
     history, found = history.about(circuit), dict[str, Finding]()
@@ -47,10 +47,10 @@ def diagnose(
         for stage in circuit.stages:
             past, reading = history.of(stage), each.readings[stage.node]
             if past.rounds >= _FEWEST_ROUNDS and past.seeds and stage.node not in found:
-                busy = max(slowdown, _slowdown(each, circuit, history, but=stage))
+                busy = _slowdown(each, circuit, history, but=stage)
                 signs = (
                     *_in_values(stage, reading, past, caution),
-                    *_in_timing(reading, past, busy),
+                    *_in_timing(reading, past, busy, slowdown),
                 )
                 if signs:
                     found[stage.node] = Finding(stage.node, *signs[0])
@@ -98,8 +98,7 @@ def _in_opening(
     if stage.lineage not in past.settings or (relation := past.relation(stage, opening)) is None:
         return
     units = [match[1] if (match := _UNIT.search(name)) else "" for name in opening.answer.names]
-    unitless = 0.25 * relation.spread + 0.01 * abs(relation.mean) + 1e-6
-    least = [_LEAST_OFFSET.get(unit, other) for unit, other in zip(units, unitless, strict=True)]
+    least = [_LEAST_OFFSET.get(unit, math.inf) for unit in units]  # a clock or a score may drift
     # Rows of one round may share their noise, so the margin narrows with rounds and not rows.
     allowed = least + caution * (3 + 10 / past.rounds) * relation.scatter
     residuals = np.nan_to_num(relation.residuals(stage, opening))
@@ -107,16 +106,22 @@ def _in_opening(
         yield stale
     offsets = np.median(residuals[opening.is_active], axis=0)
     if abs(offsets[worst := int((abs(offsets) / allowed).argmax())]) > allowed[worst]:
-        amount = f"{offsets[worst]:+.2g} {units[worst]}".rstrip()
+        amount = f"{offsets[worst]:+.2g} {units[worst]}"
         said = f"is {amount} from what its inputs gave before (usually within {allowed[worst]:.2g})"
         yield Symptom.BIAS, f"{opening.answer.names[worst]} {said}"
 
 
-def _in_timing(reading: Reading, past: Past, slowdown: float) -> Iterator[tuple[Symptom, str]]:
+def _in_timing(
+    reading: Reading, past: Past, busy: float, slowdown: float
+) -> Iterator[tuple[Symptom, str]]:
+    """`busy` is against the usual, and `slowdown` against an idle machine."""
     later_s = reading.delays_s[1:]
     runs_s = [min(later_s[n : n + _LAG_RUN]) for n in range(len(later_s) - _LAG_RUN + 1)]
     for now_s, before_s in ((reading.delays_s[:1], past.openings_s), (runs_s, past.steps_s)):
-        if now_s and before_s and max(now_s) > _LAG_S + _LAG_TIMES * slowdown * median(before_s):
+        if not (now_s and before_s):
+            continue
+        due_s = max(busy * median(before_s), slowdown * min(before_s))
+        if max(now_s) > _LAG_S + _JITTER_S * (slowdown - 1) + _LAG_TIMES * due_s:
             usual = f"where it used to take {median(before_s) * 1e3:.0f} ms"
             yield Symptom.LAG, f"it took {max(now_s) * 1e3:.0f} ms to answer, {usual}"
 

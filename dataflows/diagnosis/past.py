@@ -23,7 +23,6 @@ class Relation:
     centre: Floats
     slopes: Floats
     mean: Floats
-    spread: Floats  # of the answers
     scatter: Floats  # about the line
 
     def residuals(self, stage: Stage, opening: Opening) -> Floats:
@@ -65,7 +64,7 @@ class Past(BaseModel):
         slopes = (axes / strengths) @ (axes.T @ shared)
         variance = np.maximum(cov.diagonal()[split:], 0)
         left = np.maximum(variance - (slopes * shared).sum(axis=0), 0) * count / spare
-        return Relation(mean[:split], slopes, mean[split:], np.sqrt(variance), np.sqrt(left))
+        return Relation(mean[:split], slopes, mean[split:], np.sqrt(left))
 
     def note(self, stage: Stage, reading: Reading) -> None:
         """Remember its answers, healthy or not, each with what it was first given for."""

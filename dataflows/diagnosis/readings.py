@@ -104,7 +104,7 @@ def _opening(
 
 def _delays_s(answers: Sequence[Heard], inputs: list[Sequence[Heard]]) -> tuple[float, ...]:
     times_ns = [{m.tick: m.time_ns for m in reversed(messages)} for messages in inputs]
-    delays_s = []
+    delays_s: list[float] = []
     for answer in answers:
         if delays_s and answer.tick is None:
             break  # nothing says what a second one answers

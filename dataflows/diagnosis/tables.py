@@ -43,10 +43,10 @@ def table_of(messages: Mapping[str, Columns], rows: int) -> Table:
     names, parts = [], [np.empty((rows, 0))]
     for topic, columns in messages.items():
         for name, column in _narrowed(columns, labels, rows).items():
-            if column.dtype.kind in "fiu" and column.ndim == 1:
+            if column.dtype.kind == "f" and column.ndim == 1:
                 names.append(f"{topic} {name}")
                 parts.append(column[:, None])
-            elif column.dtype.kind in "fiu" and column.ndim == 2 and column.shape[1] <= _WIDEST:
+            elif column.dtype.kind == "f" and column.ndim == 2 and column.shape[1] <= _WIDEST:
                 names += [f"{topic} {name}[{index}]" for index in range(column.shape[1])]
                 parts.append(column)
     return Table(tuple(names[:_MOST]), np.hstack(parts)[:, :_MOST])

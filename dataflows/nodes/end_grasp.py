@@ -34,7 +34,8 @@ def _least_turn(arm: Arm, position_m: Floats, yaw_rad: Floats) -> Floats:
     wrist = np.array([reach_down(arm, position_m, yaw)[:, -1] for yaw in yaws])
     beyond = (wrist < arm.low_rad[-1] + _SPARE_RAD) | (wrist > arm.high_rad[-1] - _SPARE_RAD)
     turn = np.abs(wrist - arm.home_rad[-1]) + 2 * np.pi * beyond
-    return np.where(turn[0] <= turn[1], yaws[0], yaws[1])
+    chosen: Floats = np.where(turn[0] <= turn[1], yaws[0], yaws[1])
+    return chosen
 
 
 if __name__ == "__main__":

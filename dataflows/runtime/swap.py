@@ -139,7 +139,7 @@ class Change:
             if waited_s > JOIN_S:
                 detail = f"{waiting[0]} did not call dora.Node() within {JOIN_S:g} s"
                 raise _GiveUpError(Fault(kind=FaultKind.NODE_HANG, node=waiting[0], detail=detail))
-            time.sleep(_POLL_S)
+            time.sleep(max(_POLL_S, waited_s / 20))  # dora logs each question
 
     def _prove(self, candidates: list[Node], watch: Callable[[], None]) -> None:
         """Upstream first. A node that would hear only a part of the round hears none of it."""

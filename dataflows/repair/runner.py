@@ -151,7 +151,8 @@ class WatchedRunner(DataflowRunner):
                 if finding.symptom is Symptom.DROP:  # first answers cannot show it
                     suspect = suspect or fault_of(finding)
                 elif confirmed := self._control(job, _stage(circuit, finding.node)):
-                    return fault_of(finding if finding.node == confirmed.node else confirmed)
+                    is_same = (finding.node, finding.symptom) == (confirmed.node, confirmed.symptom)
+                    return fault_of(finding if is_same else confirmed)
         elif fault.kind is FaultKind.TIMEOUT and found:
             suspect = fault_of(next((f for f in found if f.symptom is Symptom.LAG), found[0]))
         elif (blamed := self._blamed(fault, circuit, surveys)).symptom:
@@ -173,6 +174,7 @@ class WatchedRunner(DataflowRunner):
                 now = diagnose(surveys, circuit, self._history)
                 if any(each.symptom is Symptom.LAG for each in now):
                     now = diagnose(surveys, circuit, self._history, machine_slowdown())
+                _note(self._history, circuit, surveys)
             suspects = (*stage.upstream, stage.node) if found is None else found
             if not (found := {each.node: each for each in now if each.node in suspects}):
                 return None
@@ -182,7 +184,7 @@ class WatchedRunner(DataflowRunner):
         """Whether the node, restarted, also fails on what it last did well."""
         if not (known := self._history.of(stage).seeds):
             return False
-        count = min(len(job.seeds), self._bench.profile.episodes)
+        count = 2 * self._bench.profile.episodes  # it may fail only after some time at work
         seeds = tuple(itertools.islice(itertools.cycle(known), count))
         self._ailing.add(stage.node)
         self.start()

@@ -3,6 +3,7 @@
 import math
 import operator
 import re
+from collections.abc import Callable
 from enum import StrEnum
 from itertools import combinations
 from typing import Any, Literal, Self
@@ -123,6 +124,9 @@ class Param(Record):
         return self
 
 
+_KNOWN: dict[str, "Criterion"] = {}
+
+
 class Criterion(Record):
     """Written, and stored, as text such as "success_rate >= 0.95"."""
 
@@ -141,7 +145,16 @@ class Criterion(Record):
     def holds(self, value: float) -> bool:
         return bool(_COMPARE[self.op](value, self.limit))
 
-    @model_validator(mode="before")
+    @model_validator(mode="wrap")
+    @classmethod
+    def _share(cls, written: Any, build: Callable[[Any], "Criterion"]) -> "Criterion":
+        """A journal repeats the same few criteria in every evaluation."""
+        if not isinstance(written, str):
+            return build(cls._parse(written))
+        if written not in _KNOWN:
+            _KNOWN[written] = build(cls._parse(written))
+        return _KNOWN[written]
+
     @classmethod
     def _parse(cls, written: Any) -> Any:
         if isinstance(written, dict | Criterion):

@@ -3,7 +3,7 @@
 import gc
 import hashlib
 import json
-from collections.abc import Iterator, Sized
+from collections.abc import Iterable, Iterator, Sized
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cache
@@ -35,11 +35,15 @@ def seal(event: Event, head: str) -> tuple[bytes, str]:
 
 
 def parse(data: bytes, path: Path) -> Chain:
+    return parse_lines(BytesIO(data), path)
+
+
+def parse_lines(lines: Iterable[bytes], path: Path) -> Chain:
     """Check and read a journal. A last line that a crash left unfinished is ignored."""
     events: list[Event] = []
     head, size, read = "", 0, _reader().validator.validate_json
     with _collector_off(events):
-        for number, line in enumerate(BytesIO(data), 1):
+        for number, line in enumerate(lines, 1):
             if not line.endswith(b"\n"):
                 break
             if number == 1:
@@ -64,13 +68,15 @@ def parse(data: bytes, path: Path) -> Chain:
 @contextmanager
 def _collector_off(events: Sized) -> Iterator[None]:
     """Events hold no cycles, and each pass over a long journal's would stall the screen."""
+    was_on = gc.isenabled()
     gc.disable()
     try:
         yield
     finally:
         if len(events) > _LONG:
             gc.freeze()
-        gc.enable()
+        if was_on:
+            gc.enable()
 
 
 def _digest(head: str, body: bytes) -> str:

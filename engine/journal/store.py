@@ -9,7 +9,7 @@ from typing import Self
 from engine.core.errors import BadInputError, BlockedError
 from engine.core.events import CampaignStarted, Event
 from engine.core.wording import command
-from engine.journal.chain import Chain, parse, seal
+from engine.journal.chain import Chain, parse, parse_lines, seal
 from engine.journal.results import RESULT, release_reserve
 
 EVENTS = "events.jsonl"
@@ -91,7 +91,8 @@ class Journal:
 def read_journal(folder: Path) -> Chain:
     """Read without the lock, so that a running campaign can be watched."""
     try:
-        return parse((folder / EVENTS).read_bytes(), folder / EVENTS)
+        with (folder / EVENTS).open("rb") as file:
+            return parse_lines(file, folder / EVENTS)
     except OSError as error:
         raise _no_run(folder, error) from error
 

@@ -23,7 +23,8 @@ class Feed(Panel):
 
     def watch_scroll_y(self, old_value: float, new_value: float) -> None:
         super().watch_scroll_y(old_value, new_value)
-        self._reach(int(new_value) // max(self.screen.size.height, 1) + (3 if new_value else 2))
+        if self.is_attached:  # a scroll can end after the app has closed
+            self._reach(int(new_value) // max(self.screen.size.height, 1) + (3 if new_value else 2))
 
     def action_scroll_end(self) -> None:
         self._reach(MOST)

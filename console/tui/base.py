@@ -1,15 +1,19 @@
 """What every one of our Textual apps shares: colours, stylesheet and the list of keys."""
 
+from __future__ import annotations
+
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import ClassVar, TypeVar
+from typing import TYPE_CHECKING, ClassVar, TypeVar
 
 from textual.app import App
 from textual.binding import Binding
 from textual.types import CSSPathType
 
-from console.tui.dialogs import KeysDialog
-from panels.page import PageKey
+from console.tui.steady import SteadyScreen
+
+if TYPE_CHECKING:
+    from panels.page import PageKey
 
 Result = TypeVar("Result")
 STYLESHEET = Path(__file__).with_name("console.tcss")
@@ -32,9 +36,14 @@ class BaseApp(App[Result], inherit_bindings=False):
         self.theme = "ansi-dark"
         self.animation_level = "none"
 
+    def get_default_screen(self) -> SteadyScreen[None]:
+        return SteadyScreen(id="_default")
+
     def help_keys(self) -> Mapping[str, Sequence[PageKey]]:
         """The keys that work just now, under their headings."""
         raise NotImplementedError
 
     def action_keys(self) -> None:
+        from console.tui.dialogs import KeysDialog  # it loads the engine
+
         self.push_screen(KeysDialog(self.help_keys()))

@@ -55,6 +55,7 @@ class DeskApp(BaseApp[None]):
         """The work starts after the first frame, which its imports would otherwise delay."""
         self.desk.begin()
         self._renew()
+        self.main.prepare_pages()
         self._write(_KEEP_TITLE)
         self.set_interval(_POLL_WITH_RIG_S if self._rig else _POLL_S, self._poll)
 

@@ -10,6 +10,7 @@ from textual.screen import ModalScreen
 from textual.widget import Widget
 from textual.widgets import Static
 
+from console.tui.steady import SteadyScreen
 from panels.drawing import ACCENT, STRONG, line
 from panels.page import PageKey
 
@@ -17,7 +18,7 @@ Result = TypeVar("Result")
 KEY = f"bold {ACCENT}"
 
 
-class Dialog(ModalScreen[Result]):
+class Dialog(ModalScreen[Result], SteadyScreen[Result]):
     def __init__(self, title: str, caption: str) -> None:
         super().__init__()
         self._title, self._caption = title, caption
@@ -26,6 +27,7 @@ class Dialog(ModalScreen[Result]):
         raise NotImplementedError
 
     def compose(self) -> ComposeResult:
+        self.fit()
         framed = self.frame().add_class("dialog")
         framed.border_title = line(self._title)
         framed.border_subtitle = line(self._caption)

@@ -1,12 +1,14 @@
 """The one screen: the safety bar, the banners, a page and the hints."""
 
+from functools import partial
+
 from textual.app import ComposeResult
 from textual.containers import Vertical
-from textual.screen import Screen
 from textual.widget import Widget
 
 from console.tui.footer import FilterField, Hints, Tabs
-from console.tui.pages import HOME, PageHost, page_type
+from console.tui.pages import HOME, PAGES, PageHost, page_type
+from console.tui.steady import SteadyScreen
 from engine.core.live import Interest
 from panels.alarm import AlarmBanner
 from panels.banner import Banner
@@ -27,9 +29,10 @@ from panels.verdict import VerdictBanner
 from panels.view import Seat, View
 
 _TABS_FROM = 30  # rows
+_PREPARE_S = 0.5
 
 
-class MainScreen(Screen[None]):
+class MainScreen(SteadyScreen[None]):
     AUTO_FOCUS = ""
     ALLOW_IN_MAXIMIZED_VIEW = "#top, #bottom, Banner, HardwareGatePanel"
     ESCAPE_TO_MINIMIZE = False
@@ -52,6 +55,7 @@ class MainScreen(Screen[None]):
         self._banners += [GateBanner(), VerdictBanner(), PromptBanner()]
         self._stage: tuple[bool, str | None] = False, None
         self._wanted = HOME
+        self._subject: str | None = None  # to select on the wanted page, once it has loaded
         self._loading: set[str] = set()
         self._trail: list[str] = []  # the pages from which a link was followed
 
@@ -68,6 +72,7 @@ class MainScreen(Screen[None]):
         return self.focused is self.filter
 
     def compose(self) -> ComposeResult:
+        self.fit()
         yield from self._banners
         yield self._gate
         yield self._host
@@ -126,18 +131,29 @@ class MainScreen(Screen[None]):
         self._wanted = title
         if title in self._host.mounted:
             self._turn_to(title, subject)
-        elif title not in self._loading:
-            self._loading.add(title)
-            self.run_worker(self._load(title, subject))
+        else:
+            self._subject = subject
+            self._prepare(title)
 
-    async def _load(self, title: str, subject: str | None) -> None:
+    def prepare_pages(self) -> None:
+        """One at a time and out of sight, so that none is slow the first time that it opens."""
+        for number, title in enumerate(PAGES):
+            self.set_timer(_PREPARE_S * (number + 2), partial(self._prepare, title))
+
+    def _prepare(self, title: str) -> None:
+        if title not in self._loading and title not in self._host.mounted:
+            self._loading.add(title)
+            self.run_worker(self._load(title))
+
+    async def _load(self, title: str) -> None:
         kind = await page_type(title)
         if why := kind.why_absent(self.view):
-            self.hints.say(why)
+            if self._wanted == title:
+                self.hints.say(why)
         else:
             await self._host.add(kind())
             if self._wanted == title:
-                self._turn_to(title, subject)
+                self._turn_to(title, self._subject)
         self._loading.remove(title)
 
     def _turn_to(self, title: str, subject: str | None) -> None:
@@ -176,10 +192,17 @@ class MainScreen(Screen[None]):
 
     def zoom(self) -> None:
         if self.maximized:
+            self._style_zoom(False)
             self.minimize()
         elif isinstance(self.focused, Panel):
+            self._style_zoom(True)
             self.maximize(self.focused, container=False)
         self._arrange()
+
+    def _style_zoom(self, is_zoomed: bool) -> None:
+        """Ahead of Textual, which would work out the styles of every widget of every page."""
+        self.set_class(is_zoomed, "-maximized-view", update=False)
+        self.app.stylesheet.apply(self)
 
     def open_filter(self) -> None:
         self.filter.display = True

@@ -2,11 +2,14 @@
 
 from dataclasses import replace
 
+from textual.events import Resize
+from textual.geometry import Size
+
 from engine.core.live import Interlock, Startup
 from engine.core.state import Recovery
 from engine.core.verdicts import Hypothesis
 from panels.panel import Panel
-from tests.console.still import change, shown_after, still_app
+from tests.console.still import change, settle, shown_after, still_app
 from tests.panels import views
 from tests.panels.terminal import drive, text
 
@@ -111,3 +114,16 @@ def test_many_changes_do_not_push_the_prediction_off_a_small_screen():
 
 def test_a_running_attempt_says_how_many_there_are():
     assert "attempt 1 of 3" in shown_after(views.VERIFYING).splitlines()[1]
+
+
+def test_quick_resizes_settle_on_the_last():
+    async def script(pilot):
+        app, screen, sizes = pilot.app, pilot.app.screen, []
+        screen.screen_layout_refresh_signal.subscribe(app, lambda _: sizes.append(screen.size))
+        screen.post_message(Resize(Size(90, 30), Size(90, 30)))
+        screen.call_later(lambda: None)  # which keeps the two from being merged
+        screen.post_message(Resize(app.size, app.size))
+        await settle(pilot)
+        return {*sizes, screen.size}
+
+    assert drive(still_app(views.MOVING), script) == {Size(80, 24)}

@@ -10,6 +10,11 @@ def main() -> None:
         from console.estop import estop
 
         sys.exit(estop())
+    if not sys.argv[1:]:  # nor need the start screen
+        from console.start import command, hangup
+
+        if hangup.has_terminal():
+            return command.show()
     from console import cli
 
-    cli.main()
+    return cli.main()

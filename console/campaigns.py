@@ -30,6 +30,7 @@ from engine.planners.registry import planner_named
 from panels import wording
 
 if TYPE_CHECKING:
+    from console.control.opening import Opening
     from console.rigs.using import Paired
 
 _ANSWER_S = 10.0
@@ -45,6 +46,7 @@ def operate(
     grant_watch: Sequence[str],
     junit: Path | None,
     summary_file: Path | None,
+    opening: Opening | None = None,
 ) -> ExitCode:
     """Check these options, then run it. `open_campaign` is told whether it will have a console."""
     grants, reports = Grants.named(grant, grant_watch), None
@@ -62,6 +64,7 @@ def operate(
         as_json=as_json,
         grants=grants,
         reports=reports,
+        opening=opening,
     )
     with edits.watching(campaign, campaign.profile_path, paired.given if paired else None):
         return host.operate()

@@ -126,16 +126,17 @@ def run(
     as_json: Json = False,
 ) -> None:
     """Run a campaign."""
+    from console.control.opening import opening_if
     from console.interrupts import Interrupts
 
     interrupts = Interrupts()
-    from console import campaigns
+    with opening_if(not no_tui and rig is None) as opening:  # a rig's keys go through its reader
+        from console import campaigns
 
-    create = partial(
-        campaigns.create, profile, rig, out, seed, planner, gate or [], fault or [], earlier
-    )
-    raise typer.Exit(
-        campaigns.operate(
+        create = partial(
+            campaigns.create, profile, rig, out, seed, planner, gate or [], fault or [], earlier
+        )
+        code = campaigns.operate(
             create,
             interrupts,
             no_tui=no_tui,
@@ -144,8 +145,9 @@ def run(
             grant_watch=grant_watch or [],
             junit=junit,
             summary_file=summary,
+            opening=opening,
         )
-    )
+    raise typer.Exit(code)
 
 
 @app.command()

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from pathlib import Path
 
+from console.promptness import loaded, loading
 from console.start.hangup import has_terminal, run_while_open
 from engine.core.events import CampaignResumed, Event
 from engine.core.fold import fold, fold_on
@@ -61,13 +62,15 @@ def _recorded(state: CampaignState) -> Live:
 
 
 def replay_run(run: Path, no_tui: bool) -> None:
-    events = read_journal(run).events
     if no_tui or not has_terminal():
-        _retell(events, run)
+        _retell(read_journal(run).events, run)
         return
+    loading()
+    timeline = Timeline(read_journal(run).events)
     from console.tui.app import ConsoleApp
 
-    run_while_open(ConsoleApp(ReplayDesk(Timeline(events), run)))
+    loaded()
+    run_while_open(ConsoleApp(ReplayDesk(timeline, run)))
 
 
 def _retell(events: Sequence[Event], run: Path) -> None:

@@ -2,6 +2,7 @@
 
 import os
 import signal
+from collections.abc import Callable
 from contextlib import suppress
 from threading import Event
 from typing import Any
@@ -10,6 +11,8 @@ from textual.app import App
 from textual.drivers.linux_driver import LinuxDriver
 
 from console.output import STDERR
+
+_ALTERNATE_SCREEN = "\x1b[?1049h"
 
 
 class _Screen:
@@ -29,14 +32,24 @@ class _Screen:
         return STDERR.descriptor
 
 
-def show(app: App[Any]) -> None:
+def show(app: App[Any], take_over: Callable[[], bool] = bool) -> None:
+    """`take_over` ends what had the terminal, and says whether the alternate screen is on."""
     exits: list[Event] = []
 
     class Driver(LinuxDriver):
         def __init__(self, *arguments: Any, **options: Any) -> None:
             super().__init__(*arguments, **options)
             self._file: Any = _Screen()
+            self._is_alternate = False
             exits.append(self.exit_event)
+
+        def start_application_mode(self) -> None:
+            self._is_alternate = take_over()
+            super().start_application_mode()  # type: ignore[no-untyped-call]
+
+        def write(self, data: str) -> None:
+            if not (self._is_alternate and data == _ALTERNATE_SCREEN):  # it would blank the bar
+                super().write(data)
 
         def run_input_thread(self) -> None:
             with suppress(OSError):

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from contextlib import closing
+from contextlib import closing, nullcontext
 from functools import partial
 from queue import SimpleQueue
 from threading import Event
@@ -20,10 +20,11 @@ from console.control.waiting import tell_with_gates
 from console.headless import attend
 from console.interrupts import Interrupts
 from console.output import STDOUT, log_output
-from console.promptness import be_prompt
+from console.promptness import be_prompt, loaded, take_turns
 from console.story import tell
 from console.work import Work
 from engine.core import events as ev
+from engine.core.orders import Estop
 from engine.core.result import Result
 from engine.core.state import CampaignState
 from engine.core.verdicts import EXIT_CODES, ExitCode
@@ -33,6 +34,7 @@ from panels.view import View
 
 if TYPE_CHECKING:
     from console.ci.reports import Reports
+    from console.control.opening import Opening
     from console.rigs.using import Paired
 
 LOG = "console.log"
@@ -51,9 +53,11 @@ class Host:
         as_json: bool,
         grants: Grants,
         reports: Reports | None,
+        opening: Opening | None = None,
     ) -> None:
         self._campaign, self._paired, self._interrupts = campaign, paired, interrupts
         self._on_screen, self._as_json, self._reports = on_screen, as_json, reports
+        self._opening = opening
         self._operator, self._output = user_name(os.geteuid()), log_output(as_json)
         self._work = Work(self._run, campaign.stop)
         self._lines: SimpleQueue[list[str]] = SimpleQueue()
@@ -72,7 +76,8 @@ class Host:
         with closing(self._server):
             try:
                 if self._on_screen:
-                    self._show()
+                    with self._opening or nullcontext():
+                        self._show()
                 if self._dropped.is_set() or not self._on_screen:
                     self._log()
             finally:
@@ -87,6 +92,7 @@ class Host:
 
     def _run(self) -> Result:
         """All of it here, as the main thread may be stuck on its terminal."""
+        loaded()
         try:
             result = self._campaign.run()
         finally:
@@ -110,7 +116,8 @@ class Host:
         if self._dropped.is_set():
             pass
         elif self._paired is None:
-            show(ConsoleApp(desk()))
+            take_turns()
+            show(ConsoleApp(desk()), self._take_over)
         else:
             from console.rigs.seat import look_at_terminal
             from console.terminal.session import key_reader
@@ -123,6 +130,16 @@ class Host:
         if self._dropped.is_set():
             self._interrupts.terminal.leave(self._log_file)
             self._part()
+
+    def _take_over(self) -> bool:
+        """A stop that was pressed at the opening is latched before any work begins."""
+        opening, self._opening = self._opening, None
+        if opening is None:
+            return False
+        opening.hand_over()
+        if opening.is_halted:
+            self._campaign.act(Estop(), self._operator)
+        return True
 
     def _log(self) -> None:
         campaign = self._campaign

@@ -17,6 +17,7 @@ from textual.events import Key, Paste
 from textual.widget import Widget
 from textual.widgets import Static
 
+from console.promptness import loaded
 from console.start.choice import Arguments, Choice, Choices, Offer
 from console.start.chooser import Chooser
 from console.start.hints import KEY, KEYS, hints, offered
@@ -73,6 +74,10 @@ class StartApp(BaseApp[Arguments]):
         yield self._hints
 
     def on_ready(self) -> None:
+        self.call_after_refresh(self._begin)
+
+    def _begin(self) -> None:
+        loaded()
         self._look()
 
     @work

@@ -5,6 +5,7 @@ import sys
 from collections.abc import Callable
 
 from console.environ import limit_blas_threads, user_environ
+from console.promptness import loading
 from console.start.hangup import has_terminal, run_while_open
 
 _BAD_INPUT = 2  # the engine's `ExitCode` is too slow to import for this
@@ -21,6 +22,7 @@ def start(get_help: Callable[[], str]) -> int:
 def show() -> None:
     """It needs a terminal, and no parser."""
     limit_blas_threads()
+    loading()
     from console.start.app import StartApp
 
     program = (sys.executable, *sys.orig_argv[1:])

@@ -7,6 +7,7 @@ import select
 import signal
 import subprocess
 import sys
+import termios
 from datetime import datetime
 from pathlib import Path
 
@@ -213,6 +214,28 @@ def test_on_a_terminal_the_console_opens_and_the_summary_follows(shell):
     assert process.wait(20) == 5
     os.close(terminal)
     assert "textual" in shell.modules
+
+
+def test_space_at_the_opening_latches_before_anything_runs(shell):
+    process, terminal = shell.on_terminal("run", ".", "--out", "run")
+    read_until(terminal, "nothing has started")
+    os.write(terminal, b" ")
+    for awaited, key in [("r resets", b"q"), ("and quit?", b"y"), ("To continue", b"")]:
+        read_until(terminal, awaited)
+        os.write(terminal, key)
+    assert process.wait(20) == 5
+    os.close(terminal)
+    assert read_state(shell.folder / "run").experiments == ()
+
+
+def test_bad_input_is_told_on_a_terminal_that_is_as_it_was(shell):
+    process, terminal = shell.on_terminal("run", ".", "--planner", "none")
+    before, _, after = read_until(terminal, "Error: ").rpartition(b"\x1b[?1049l")
+    assert (b"nothing has started" in before, b"Error: " in after) == (True, True)
+    assert termios.tcgetattr(terminal)[3] & termios.ICANON
+    assert process.wait(20) == 2
+    os.close(terminal)
+    assert not (shell.folder / "runs").exists()
 
 
 def test_runs_that_start_in_the_same_second_get_different_folders(tmp_path, monkeypatch):

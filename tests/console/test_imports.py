@@ -36,3 +36,8 @@ def test_the_console_loads_no_runtime_or_simulator():
 def test_the_statistics_library_waits_until_after_the_first_frame():
     loaded = loaded_by("import console.campaigns, console.tui.app, dataflows.runtime.runner")
     assert not {"scipy.special", "scipy.stats", "scipy.linalg"} & loaded
+
+
+def test_the_start_screen_and_the_opening_load_no_engine():
+    assert not {"numpy", "pydantic"} & loaded_by("import console.start.app")
+    assert not {"pydantic", "textual"} & loaded_by("import console.control.opening")

@@ -12,6 +12,8 @@ from itertools import count
 from multiprocessing.connection import Connection
 from pathlib import Path
 
+sys.path.insert(0, str(Path(__file__).parents[1]))  # or `console` is the benchmark of that name
+
 from _estop_arm import SWING_RAD, Subject, until
 
 from console.terminal.session import key_reader

@@ -36,6 +36,8 @@ class FakeTerminal:
         os.set_blocking(self.master, False)
         self.resize(columns, rows)
         self.shown = bytearray()
+        self.arrivals: list[tuple[float, int]] = []  # a time, and the length of `shown` by then
+        self.replies_once: dict[bytes, bytes] = {}
         self.queries = 0
         self.silent = False
         self.lag_s = self.trickle_s = 0.0
@@ -99,6 +101,9 @@ class FakeTerminal:
                 continue
             with suppress(BlockingIOError):
                 self.shown += os.read(self.master, 65536)
+                self.arrivals.append((time.monotonic(), len(self.shown)))
+            for asked in [query for query in self.replies_once if query in self.shown]:
+                self.type(self.replies_once.pop(asked))
             for query in _QUERY.findall(self.shown[scanned:]):
                 self.queries += query != b">c"
                 reply = self.replies.get(bytes(query), b"")

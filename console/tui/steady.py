@@ -20,7 +20,7 @@ class SteadyScreen(Screen[Result]):
             if points:
                 self.add_class(max(point for point in points if point[0] <= size)[1])
 
-    def on_resize(self, event: events.Resize) -> None:
+    async def _on_resize(self, event: events.Resize) -> None:
         """A screen that is laid out at a new size sends itself that size again.
 
         Textual merges such events only where they are next to each other. Two sizes with any

@@ -6,11 +6,12 @@ from pathlib import Path
 from console.promptness import loaded, loading
 from console.start.hangup import has_terminal, run_while_open
 from engine.core.events import CampaignResumed, Event
-from engine.core.fold import fold, fold_on
+from engine.core.fold import advance, fold
 from engine.core.live import Interest, Interlock, Live
 from engine.core.orders import Order
 from engine.core.runner import RigRunner
 from engine.core.state import CampaignState
+from engine.core.state_draft import Draft
 from engine.core.timeline import Timeline
 from engine.journal.store import read_journal
 from panels.view import Seat, View
@@ -78,11 +79,13 @@ def _retell(events: Sequence[Event], run: Path) -> None:
     from console.output import STDOUT
     from console.story import tell
 
-    state = fold(events[:1])
+    draft = Draft(fold(events[:1]))
+    state = draft.state
     STDOUT.say(*summary.opening(state, run))
     for event in events[1:]:
-        before, state = state, fold_on(state, [event])
-        if isinstance(event, CampaignResumed):
-            STDOUT.say("", summary.verdict(before, before.status), *summary.resuming(state))
+        ended = summary.verdict(state, state.status) if isinstance(event, CampaignResumed) else None
+        advance(draft, event)
+        if ended is not None:
+            STDOUT.say("", ended, *summary.resuming(state))
         STDOUT.say(*tell(event, state))
-    STDOUT.say("", *summary.closing(state, state.status, run))
+    STDOUT.say("", *summary.closing(draft.finish(), state.status, run))

@@ -8,7 +8,6 @@ from console.results import indent, objective, outcome
 from console.rig_story import tell_rig
 from engine.core import events as ev
 from engine.core.contract import Criterion
-from engine.core.evidence import Trial, distance, trials_of
 from engine.core.state import CampaignState, Experiment
 from engine.core.verdicts import Judgement
 from engine.core.wording import attempt_of, reading
@@ -80,16 +79,15 @@ def _has_new_aim(state: CampaignState) -> bool:
     newest = state.experiments[-1]
     if state.latest_id not in (newest.id, *newest.beside):
         return False
-    trials = {trial.id: trial for trial in trials_of(state)}
-    leader, criteria = trials.pop(state.leader_id, None), state.profile.goal.criteria
-    if leader is None or leader.runs > 1:  # superseded, or a repeat of what may already have led
+    leader, former = state.experiment(state.leader_id), state.experiment(state.former_leader_id)
+    if leader is None or leader.superseded or leader.repeat:  # a repeat may already have led
         return False
-    former = min(trials.values(), key=lambda t: distance(criteria, t.observation), default=None)
     return former is None or _blocker(former) != _blocker(leader)
 
 
-def _blocker(trial: Trial) -> Criterion | None:
-    return trial.evaluation.blocking.criterion if trial.evaluation.blocking else None
+def _blocker(experiment: Experiment) -> Criterion | None:
+    blocking = experiment.evaluation.blocking if experiment.evaluation else None
+    return blocking.criterion if blocking else None
 
 
 def _stalled(state: CampaignState) -> str:

@@ -17,4 +17,6 @@ def need(view: View) -> str:
         return ""
     if prompt := view.live.prompt:
         return f"prompt {prompt.id}"
+    if view.state.awaited:
+        return f"restore {view.state.awaited}"
     return gate.id if (gate := view.state.open_gate) else ""

@@ -23,6 +23,7 @@ class Page(Container):
 
     TITLE: ClassVar[str]
     KEYS: ClassVar[tuple[PageKey, ...]] = ()
+    FILTERS: ClassVar[bool] = True
 
     @dataclass
     class Selected(Message):

@@ -8,12 +8,15 @@ from panels.view import Seat, View
 
 PAST = "default"  # a replay takes none of the colours that speak of motion
 _RESET = "r resets"
+_RESTORE = "restore the files"
 _FOR_ANYONE = ("Space", "q ", "wait", "see ")
 
 
 def safety(view: View) -> Safety:
     if view.seat is Seat.REPLAY:
-        return Safety("◁ REPLAY", f"nothing can move; then: {_then(view)}", "← → step", PAST)
+        return Safety(
+            "◁ REPLAY", f"nothing moves; the campaign was {_then(view)}", "← → step", PAST
+        )
     if view.is_lost:
         return Safety("? LINK LOST", "motion unknown", "q quits", BAD)
     now = _of_the_campaign(view)
@@ -30,12 +33,14 @@ def _then(view: View) -> str:
     if state.status is not None:
         return "over"
     if state.latched:
-        return "stop latched"
+        return "latched"
     if state.running:
         return "running"
+    if state.awaited:
+        return "waiting"
     if state.open_gate:
         return "at a gate"
-    return "paused" if state.paused else "starting" if state.starting else "between runs"
+    return "paused" if state.paused else "starting" if state.starting else "planning"
 
 
 def _of_the_campaign(view: View) -> Safety:
@@ -75,6 +80,8 @@ def _of_the_arm(view: View) -> Safety:
         return Safety("■ IDLE", "paused; nothing moves", "p continues", GOOD)
     if state.open_gate:
         return Safety("■ IDLE", "nothing moves", DECIDE, GOOD)
+    if state.awaited:
+        return Safety("▷ IDLE", "moves again once restored", _RESTORE, WARN)
     if view.live.startup:
         return Safety("▷ IDLE", "starting; the arm moves once ready", stop, WARN)
     return Safety("▷ IDLE", "the arm may move at any moment", stop, WARN)
@@ -97,4 +104,6 @@ def _of_a_program(view: View) -> Safety:
         return Safety("■ IDLE", "paused; nothing runs", "p continues", GOOD)
     if state.open_gate:
         return Safety("■ IDLE", "nothing runs", DECIDE, GOOD)
+    if state.awaited:
+        return Safety("▷ IDLE", "runs again once restored", _RESTORE, ACCENT)
     return Safety("▷ IDLE", "a run may start at any moment", stop, ACCENT)

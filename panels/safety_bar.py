@@ -45,7 +45,8 @@ def _short(view: View, now: Safety, call: str, width: int) -> list[Text]:
     (place, name), (seat, others) = _place(view, width), _company(view)
     details = [line(" │ ", (place, STRONG)), line(name)]
     details += [line(" │ " * bool(seat), (seat, STRONG)), line(others)]
-    right = ": ".join(filter(None, (call, now.next_key)))
+    is_answer = not now.next_key.startswith("Ctrl+C")
+    right = (": " if is_answer else " │ ").join(filter(None, (call, now.next_key)))
     whole = sum(text.cell_len for text in (label, *details, meaning)) + len(right) + 3
     if call and whole > width and now.next_key.startswith(_ON_A_BANNER):
         right = call

@@ -9,13 +9,13 @@ from panels.view import View
 
 class StartupBanner(Banner):
     def applies(self, view: View) -> bool:
-        return view.startup is not None and view.state.status is None
+        return view.live.startup is not None and view.state.status is None
 
     def source(self, view: View) -> object:
-        return view.startup and wording.starting(view.startup)
+        return view.live.startup and wording.starting(view.live.startup)
 
     def entries(self, view: View, width: int) -> list[Entry]:
-        startup = view.startup
+        startup = view.live.startup
         if startup is None:
             return []
         return [

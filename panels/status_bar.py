@@ -59,7 +59,7 @@ def _activity(view: View, width: int) -> list[Part]:
         return [wording.words(state.status)]
     if state.latched:
         return ["stop latched"]
-    if view.startup or (view.is_at_rig and state.starting):
+    if live.startup or (view.is_at_rig and state.starting):
         return ["starting"]
     if state.rig and (episode := state.rig.running):
         pausing = ", then pause" if state.paused else ""
@@ -73,6 +73,8 @@ def _activity(view: View, width: int) -> list[Part]:
         name = f"{oldest.id} +{len(others)}" if others else oldest.id
     elif state.open_gate:
         return [f"at {state.open_gate.id}"]
+    elif state.awaited:
+        return ["waiting for files"]
     else:
         return ["paused" if state.paused else "planning"]
     if not live.episodes_total or (state.profile.episodes == 1 and not verifying(state)):

@@ -5,6 +5,8 @@ from panels.live.topic_rows import Steady, summary, topic_table
 from panels.panel import Entry, Panel
 from panels.view import View
 
+_SPACED = 44  # cells, from which the table has a header and wider gaps
+
 
 class TopicsPanel(Panel):
     HEADING = "dora topics"
@@ -24,4 +26,5 @@ class TopicsPanel(Panel):
         if note := view.live.topics_note:
             return [[line((note, QUIET))]]
         topics = self._steady(view.live.topics)
-        return [[text] for text in topic_table(topics, width, self.roomy)] if topics else []
+        roomy = self.roomy or width >= _SPACED
+        return [[text] for text in topic_table(topics, width, roomy)] if topics else []

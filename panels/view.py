@@ -5,7 +5,7 @@ from enum import StrEnum
 from pathlib import Path
 
 from engine.core.contract import Goal
-from engine.core.live import Live, Startup
+from engine.core.live import Live
 from engine.core.rig import RigInterlock, RigMode
 from engine.core.state import CampaignState, Experiment, Gate
 from engine.core.timeline import Timeline
@@ -54,11 +54,6 @@ class View:
     def hardware_gate(self) -> Gate | None:
         gate = self.state.open_gate
         return gate if gate and gate.hardware and self.state.status is None else None
-
-    @property
-    def startup(self) -> Startup | None:
-        """A rig's dataflow starts only once the rig is connected."""
-        return None if self.is_at_rig and self.live.rig is None else self.live.startup
 
     @property
     def is_armed(self) -> bool:

@@ -52,6 +52,8 @@ class ConsoleApp(DeskApp, inherit_bindings=False):
         key = KEYS[keys][1]
         opens_field = key.takes_text or key.verb == "filter"
         if why := why_not(key, self.view) or (opens_field and why_not(key, self.desk.view())):
+            if key.takes_text and self.view.may_order:
+                self.ignore_typing()
             self.answer(why)
         else:
             await self.run_action(key.action)

@@ -62,10 +62,14 @@ class DeskApp(BaseApp[None]):
     def on_unmount(self) -> None:
         self._write(_RESTORE_TITLE)
 
+    def ignore_typing(self) -> None:
+        """Until the keyboard has been quiet."""
+        self._deaf_until_s = time.monotonic() + QUIET_S
+
     async def on_event(self, event: events.Event) -> None:
-        """The rest of a sentence, typed at a form that was taken away, must give no orders."""
+        """The rest of a sentence, typed at a form that closed or never opened, must give no orders."""
         if isinstance(event, events.Key) and time.monotonic() < self._deaf_until_s:
-            self._deaf_until_s = time.monotonic() + QUIET_S
+            self.ignore_typing()
             if event.key not in ("space", "ctrl+c"):
                 return
         await super().on_event(event)
@@ -113,7 +117,7 @@ class DeskApp(BaseApp[None]):
             self.main.show(view)
         if isinstance(self.screen, TextDialog) and (why := why_no_text(view)):
             self.close_text()
-            self._deaf_until_s = time.monotonic() + QUIET_S
+            self.ignore_typing()
             self.notify(f"{why} What you typed is kept.")
         if (needed := need(view)) != self._need:
             self._need = needed

@@ -1,7 +1,5 @@
 """The bottom rows: page tabs, key hints, notices and the filter field."""
 
-from collections.abc import Sequence
-
 from rich.text import Text
 from textual.timer import Timer
 from textual.widget import Widget
@@ -11,7 +9,7 @@ from console.tui.fields import Field
 from console.tui.keys import Group, keys_for
 from console.tui.pages import HOME, PAGES
 from panels.drawing import ACCENT, QUIET, WARN, line, spread
-from panels.page import PageKey
+from panels.page import Page
 from panels.view import Seat, View
 
 _NOTICE_S = 5
@@ -55,9 +53,9 @@ class Hints(Widget):
         self._hints: list[tuple[int, Text]] = []  # each with its rank; the highest go first
         self._tab = ""
 
-    def show(self, view: View, page_keys: Sequence[PageKey], tab: str) -> None:
+    def show(self, view: View, page: Page, tab: str) -> None:
         """`tab` is the page's title, unless the tabs have a row of their own."""
-        if (inputs := (view.seat, view.is_at_rig, view.is_lost, page_keys, tab)) == self._inputs:
+        if (inputs := (view.seat, view.is_at_rig, view.is_lost, page.TITLE, tab)) == self._inputs:
             return
         self._inputs, self._tab = inputs, tab
         groups = keys_for(view)
@@ -68,8 +66,9 @@ class Hints(Widget):
         hints = [] if view.is_lost else of(Group.STOP, 0) + of(Group.ORDER, 2)
         hints += of(Group.RIG, 2) if view.is_at_rig else []
         hints += [(2, *hint) for hint in _IN_A_REPLAY if view.seat is Seat.REPLAY]
-        hints += [(3, key.label, key.hint) for key in page_keys]
-        hints += [({"?": 1, "q": 2}.get(key, 4), key, hint) for _, key, hint in of(Group.LOOK, 4)]
+        hints += [(3, key.label, key.hint) for key in page.KEYS]
+        looks = (each for each in of(Group.LOOK, 4) if page.FILTERS or each[1] != "/")
+        hints += [({"?": 1, "q": 2}.get(key, 4), key, hint) for _, key, hint in looks]
         self._hints = [(r, line((f" {key}", KEY), f" {hint} ")) for r, key, hint in hints if hint]
         self.refresh()
 

@@ -68,6 +68,11 @@ class Form(TextDialog[None]):
         for field in self._rows:
             self._annotate(field)
 
+    def on_descendant_focus(self) -> None:
+        for field in self._rows:
+            label = field.query_ancestor(Horizontal).query_one(".label")
+            label.set_class(field is self.focused, "-current")
+
     def on_input_changed(self, event: Input.Changed) -> None:
         event.stop()
         assert isinstance(event.input, Field)

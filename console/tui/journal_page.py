@@ -43,7 +43,7 @@ class JournalPage(Page):
     )
     BINDINGS = [Binding("enter", "open"), Binding("u", "operators")]
     DEFAULT_CSS = """
-    JournalPage #ending { height: auto; max-height: 40%; }
+    JournalPage #ending { height: auto; min-height: 3; max-height: 40%; }
     JournalPage #event, JournalPage.-opened CursorList { display: none; }
     JournalPage.-opened #event { display: block; }
     """

@@ -1,9 +1,9 @@
 """Why a key cannot act, as far as the screen can tell. The campaign has the last word."""
 
 from console.tui.keys import KEYS, Group, Key
+from engine.core.wording import LATCHED, NO_GATE, NOT_PAUSED
 from panels.view import Seat, View
 
-NO_GATE = "No gate is open, so there is nothing to decide."
 _REPLAY = "This is a replay: nothing runs, and nothing can be changed."
 _ARMED = "No text field opens while the rig is armed."
 _UNGUARDED = "No text field opens while the graph may move hardware. Pause it first."
@@ -60,9 +60,9 @@ def _of_an_order(verb: str, view: View) -> str:
     if verb in ("decide", "explain") and state.open_gate is None:
         return NO_GATE
     if verb in ("pause", "step") and state.latched:
-        return "The stop is latched. Press r to reset it, then p to continue."
+        return LATCHED
     if verb == "step" and not state.paused:
-        return "A step starts from a pause. Press p first."
+        return NOT_PAUSED
     if verb == "propose" and view.is_at_rig:
         return "Only a search takes proposals, and this campaign is at its rig."
     return ""

@@ -13,11 +13,12 @@ from engine.core.live import Interest
 from panels.alarm import AlarmBanner
 from panels.banner import Banner
 from panels.bar import Bar
+from panels.edit_problem import EditProblemBanner
 from panels.gate import GateBanner
 from panels.hardware_gate import HardwareGatePanel
 from panels.lost import LostBanner
 from panels.page import Page
-from panels.pages.overview import OverviewPage
+from panels.pages.overview import VAST, OverviewPage
 from panels.panel import Panel
 from panels.prompt import PromptBanner
 from panels.safety_bar import SafetyBar, UnguardedBar
@@ -36,7 +37,7 @@ class MainScreen(SteadyScreen[None]):
     AUTO_FOCUS = ""
     ALLOW_IN_MAXIMIZED_VIEW = "#top, #bottom, Banner, HardwareGatePanel"
     ESCAPE_TO_MINIMIZE = False
-    HORIZONTAL_BREAKPOINTS = [(0, "-usual"), (200, "-vast")]
+    HORIZONTAL_BREAKPOINTS = [(0, "-usual"), (VAST, "-vast")]
 
     def __init__(self, view: View) -> None:
         super().__init__()
@@ -52,7 +53,7 @@ class MainScreen(SteadyScreen[None]):
         self._bars: list[Bar] = [self.safety, *unguarded, StatusBar()]
         self._bars += [ScrubBar()] if is_replay else []
         self._banners: list[Banner] = [LostBanner(), AlarmBanner(), StartupBanner()]
-        self._banners += [GateBanner(), VerdictBanner(), PromptBanner()]
+        self._banners += [GateBanner(), VerdictBanner(), PromptBanner(), EditProblemBanner()]
         self._stage: tuple[bool, str | None] = False, None
         self._wanted = HOME
         self._subject: str | None = None  # to select on the wanted page, once it has loaded
@@ -118,7 +119,7 @@ class MainScreen(SteadyScreen[None]):
         if title != self._tabs.current:
             self._tabs.current = title
             self._tabs.refresh()
-        self.hints.show(self.view, self.page.KEYS, "" if has_row else title)
+        self.hints.show(self.view, self.page, "" if has_row else title)
 
     def set_typing(self, is_typing: bool) -> None:
         """Nothing may promise that Space stops while a form takes it."""
@@ -205,6 +206,9 @@ class MainScreen(SteadyScreen[None]):
         self.app.stylesheet.apply(self)
 
     def open_filter(self) -> None:
+        if not self.page.FILTERS:
+            self.hints.say("This page has no list to filter.")
+            return
         self.filter.display = True
         self.set_focus(self.filter)
 

@@ -31,17 +31,22 @@ def fold(events: Iterable[ev.Event]) -> CampaignState:
 def fold_on(state: CampaignState, events: Iterable[ev.Event]) -> CampaignState:
     """The state after more events. What they leave alone stays the same object."""
     draft = Draft(state)
-    state = draft.state
     for event in events:
-        # The gap before a resume is time during which no process ran.
-        is_resume, draft.active_before_s = type(event) is ev.CampaignResumed, state.active_s
-        active_s = state.active_s if is_resume else active_s_at(state, event.time)
-        draft.set(active_s=active_s, time=event.time)
-        if rule := RULES.get(type(event)):
-            rule(draft, event)
-        if state.rig or is_resume:
-            draft.set(rig=rig_after(state.rig, event))
+        advance(draft, event)
     return draft.finish()
+
+
+def advance(draft: Draft, event: ev.Event) -> None:
+    """In place, for a reader that looks at every state and keeps none."""
+    state = draft.state
+    # The gap before a resume is time during which no process ran.
+    is_resume, draft.active_before_s = type(event) is ev.CampaignResumed, state.active_s
+    active_s = state.active_s if is_resume else active_s_at(state, event.time)
+    draft.set(active_s=active_s, time=event.time)
+    if rule := RULES.get(type(event)):
+        rule(draft, event)
+    if state.rig or is_resume:
+        draft.set(rig=rig_after(state.rig, event))
 
 
 def apply(state: CampaignState, event: ev.Event) -> CampaignState:

@@ -146,6 +146,8 @@ def _recovery_completed(draft: Draft, event: ev.RecoveryCompleted) -> None:
 
 @_on(ev.StandingUpdated)
 def _standing(draft: Draft, event: ev.StandingUpdated) -> None:
+    if event.leader_id != draft.state.leader_id:
+        draft.set(former_leader_id=draft.state.leader_id)
     draft.set(
         leader_id=event.leader_id,
         best_valid_id=event.best_valid_id,

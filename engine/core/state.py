@@ -165,6 +165,7 @@ class CampaignState:
     verifications: tuple[Verification, ...] = ()
     clamps: ClampRecord = ClampRecord()
     leader_id: str | None = None  # closest to the goal; its blocking criterion is the campaign's
+    former_leader_id: str | None = None
     best_valid_id: str | None = None
     best_observed_id: str | None = None
     no_progress: int = 0
@@ -252,6 +253,8 @@ class CampaignState:
         return tuple(gate.config for gate in self.gates if gate.bars_config)
 
     def experiment(self, name: str | None) -> Experiment | None:
+        if name is None:
+            return None
         return next((e for e in reversed(self.experiments) if e.id == name), None)
 
     @property

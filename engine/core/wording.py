@@ -9,6 +9,11 @@ from engine.core.observation import Fault, MetricKind, Observation
 from engine.core.rig import Venue
 from engine.core.verdicts import CriterionResult
 
+# Refusals of an order, which a console can give without asking the campaign.
+NO_GATE = "No gate is open, so there is nothing to decide."
+LATCHED = "The stop is latched. Press r to reset it, then p to continue."
+NOT_PAUSED = "The campaign is not paused. p pauses it."
+
 
 def beside(value: float, limit: float) -> str:
     """With more digits where three would make a value look equal to its limit."""

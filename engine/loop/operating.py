@@ -5,11 +5,11 @@ from typing import Literal
 from engine.core import events as ev
 from engine.core import orders
 from engine.core.errors import BadInputError
+from engine.core.wording import LATCHED, NO_GATE, NOT_PAUSED
 from engine.loop.controls import Controls
 from engine.loop.interventions import extension, note, own_proposal
 
 _OVER = "The campaign is over, so there is nothing to {}."
-_LATCHED = "The stop is latched. Press r to reset it, then p to continue."
 _VERBS = {"estop": "stop", "unpause": "continue", "propose": "add to", "note": "add to"}
 
 
@@ -38,7 +38,7 @@ class Operating(Controls):
                 if self.unpause(by, once=isinstance(order, orders.Step)):
                     return None
                 is_latched = self._recorder.state.latched
-                return _LATCHED if is_latched else "The campaign is not paused. p pauses it."
+                return LATCHED if is_latched else NOT_PAUSED
             case orders.Decide():
                 if self.decide(order.gate_id, order.approved, by, order.reason.strip()):
                     return None
@@ -74,7 +74,7 @@ class Operating(Controls):
                 return f"{gate_id} was already {verb} by {gate.by}."
         if state.open_gate:
             return f"The open gate is {state.open_gate.id}, and not {gate_id}."
-        return "No gate is open, so there is nothing to decide."
+        return NO_GATE
 
     def _intervene(
         self, order: orders.Propose | orders.Note | orders.Extend, by: str

@@ -12,6 +12,9 @@ from panels.view import headline_metric
 ORDER = "experiment number"
 """An axis beside the metrics, whose names hold no space."""
 
+_ENOUGH = 4  # points, to tell whether a metric varies
+_MOST_ALIKE = 0.7
+
 
 class Measured(NamedTuple):
     experiment: Experiment
@@ -34,10 +37,32 @@ def measured(
     return found
 
 
+def telling(goal: Goal, points: Mapping[str, Measured]) -> list[str]:
+    """The goal's metrics: its objective, then the others by how often they failed."""
+    misses = Counter(name for each in points.values() for name in each.missed)
+    first = goal.objective[0] if goal.objective else None
+    names = dict.fromkeys((headline_metric(goal), *goal.metrics))
+    return sorted(names, key=lambda name: (name != first, -misses[name]))
+
+
+def first_axes(goal: Goal, points: Mapping[str, Measured]) -> list[str]:
+    """Across, and up. A metric on which most points agree would put them on one line."""
+    names = axes_of(goal, points)
+    if len(points) < _ENOUGH:
+        return [names[1], names[0]]
+    varied = [name for name in names if name in goal.metrics and _varies(name, points)]
+    up, across, *_ = *(varied or names[:1]), ORDER
+    return [across, up]
+
+
+def _varies(metric: str, points: Mapping[str, Measured]) -> bool:
+    counts = Counter(each.values.get(metric) for each in points.values())
+    return max(counts.values()) <= _MOST_ALIKE * len(points)
+
+
 def axes_of(goal: Goal, points: Mapping[str, Measured]) -> list[str]:
     """The headline metric, then the goal's others by how often they failed, then the rest."""
-    misses = Counter(name for each in points.values() for name in each.missed)
-    others = sorted(goal.metrics, key=lambda name: -misses[name])
+    others = telling(goal, points)
     reported = sorted(set().union(*(each.values for each in points.values())) - {ORDER})
     return list(dict.fromkeys((headline_metric(goal), *others, *reported, ORDER)))
 

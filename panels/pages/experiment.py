@@ -21,7 +21,8 @@ from panels.drawing import BAD, GOOD, NO_MATCH, QUIET, STRONG, WARN, line
 from panels.page import Page, PageKey
 from panels.view import Seat, View
 
-_WIDE = 130
+_WIDE = 110
+_ALIGNED = 70  # cells, from which an episode without clamps keeps their column
 _FOLLOW_EVERY_S = 0.5
 _NOTHING = "Nothing has run yet."
 
@@ -30,6 +31,7 @@ class ExperimentPage(Page):
     TITLE = "Experiment"
     KEYS = (
         PageKey("- +", "The previous or next experiment, attempt or episode", "previous, next"),
+        PageKey("Tab", "The next pane: account, episodes, log", "pane"),
         PageKey("l", "Its log, and then the next one", "log"),
         PageKey("Enter", "Zoom the pane, where all three are shown"),
     )
@@ -222,7 +224,7 @@ class ExperimentPage(Page):
         return line(
             (f"{symbol} {each.outcome:16}", style),
             f" {each.duration_s[:6] and f'{each.duration_s[:6]} s':>8}",
-            (f" {clamped:>11}", WARN),
+            (f" {clamped:>11}" if clamped or width >= _ALIGNED else "", WARN),
             (f"  seed {each.seed}  {Path(each.place, f'lane_{each.lane}')}", QUIET),
         )
 

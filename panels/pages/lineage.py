@@ -10,15 +10,18 @@ from panels.detail.cursor_list import CursorList
 from panels.detail.difference import figures_changed, settings_changed, settings_kept
 from panels.detail.marks import figures, marks, symbol
 from panels.detail.pane import Sheet
+from panels.detail.points import Measured, measured, telling
 from panels.detail.tree import Refusal, branches, refusals
-from panels.drawing import BAD, QUIET, STRONG, WARN, elide, line
+from panels.drawing import BAD, QUIET, STRONG, WARN, Part, elide, line
 from panels.hypotheses import standing
 from panels.page import Page, PageKey
 from panels.recoveries import in_full
-from panels.view import View, headline_metric
+from panels.view import View
 
 _STANDING = 15  # cells, as in "≈ within noise"
-_VALUE = 7
+_VALUE = 9
+_LONGEST_NAME = 20
+_BESIDE_VALUES = 67  # cells that the tree and the changes keep, before a second metric
 _WIDE = 130
 
 
@@ -45,11 +48,14 @@ class LineagePage(Page):
         self._sheet = Sheet()
         self._view: View | None = None
         self._shown: object = None
+        self._needle = ""
         self._shape: object = None
         self._experiments: dict[str, Experiment] = {}
         self._refused: dict[str, Refusal] = {}
         self._leads: dict[str, str] = {}
         self._tree_width = 0
+        self._points: dict[str, Measured] = {}
+        self._columns: dict[str, int] = {}  # cells, by metric
         self._against_best = False
 
     @classmethod
@@ -62,6 +68,9 @@ class LineagePage(Page):
 
     def on_resize(self) -> None:
         self.set_class(self.size.width >= _WIDE, "-wide")
+        if self._view:
+            self._shown = None
+            self.show(self._view, self._needle)
 
     def take_focus(self) -> None:
         self._list.focus()
@@ -70,7 +79,7 @@ class LineagePage(Page):
         state = view.state
         if (state, needle) == self._shown:
             return
-        self._view, self._shown = view, (state, needle)
+        self._view, self._needle, self._shown = view, needle, (state, needle)
         self._experiments = {e.id: e for e in state.experiments}
         shape = len(state.experiments), state.blocked, state.gates
         if shape != self._shape:
@@ -78,6 +87,9 @@ class LineagePage(Page):
             self._leads = branches(state, self._refused)
             deepest = max(map(len, self._leads.values()), default=0)
             self._tree_width = deepest + max(len(state.next_id), len("rejected")) + 3
+        self._points = measured(state.experiments, self._points)
+        width = self.size.width * 3 // 5 if self.has_class("-wide") else self.size.width
+        self._columns = _columns(telling(state.profile.goal, self._points), width)
         newest = state.experiments[-1].id if state.experiments else None
         self._list.put(list(self._leads), newest, needle, reworded=True)
         self._describe()
@@ -122,7 +134,14 @@ class LineagePage(Page):
         if isinstance(node, Refusal):
             return line((lead, QUIET), (f"⊘ {node.verb:{room}}", WARN), node.detail)
         said, style = standing(state, node)
-        value = figures(node).get(headline_metric(state.profile.goal))
+        values = figures(node)
+        results = node.evaluation.results if node.evaluation else ()
+        missed = {result.criterion.metric for result in results if not result.passed}
+        cells = [
+            part
+            for metric, size in self._columns.items()
+            for part in _figure(values.get(metric), metric in missed, size)
+        ]
         parent = self._experiments.get(node.parent_id or "")
         changed = (wording.changes(parent.config, node.config) or "repeat") if parent else ""
         marked = marks(state, node)
@@ -130,8 +149,8 @@ class LineagePage(Page):
             (lead, QUIET),
             symbol(node),
             (f" {name:{room}}", STRONG),
-            (f"{said:{_STANDING + _VALUE * (value is None)}}", style),
-            "" if value is None else f"{wording.number(value):{_VALUE}}",
+            (f"{said:{_STANDING + sum(self._columns.values()) * (not values)}}", style),
+            *(cells if values else ()),
             *marked,
             (f"{' ·' * bool(marked and changed)} {changed}", QUIET),
         )
@@ -140,9 +159,10 @@ class LineagePage(Page):
         if self._view is None:
             return
         state, name = self._view.state, self._list.current
-        metric = elide(headline_metric(state.profile.goal), 30)
+        names = "".join(f"{elide(m, cells - 2):{cells}}" for m, cells in self._columns.items())
+        title = f"{self.TITLE:{self._tree_width + _STANDING - 1}}{names}".rstrip()
         legend = "● meets the goal  ○ legal  × illegal  ! fault"
-        self._list.label(f"Lineage, with {metric}", f"{legend}  {self._list.place}".rstrip())
+        self._list.label(title, f"{legend}  {self._list.place}".rstrip())
         if name is None:
             self._sheet.label("Difference")
             self._sheet.put(None, lambda _: ())
@@ -173,3 +193,19 @@ class LineagePage(Page):
                 lines += [line(), *in_full(state, recovery, width)]
             lines += [line(), line(node.hypothesis.text)]
         return [*lines, *settings_kept(before, node.config)]
+
+
+def _columns(metrics: list[str], width: int) -> dict[str, int]:
+    """The first metric, and as many more as leave room for what changed."""
+    columns: dict[str, int] = {}
+    for metric in metrics:
+        cells = max(min(len(metric), _LONGEST_NAME) + 2, _VALUE)
+        if columns and sum(columns.values()) + cells > width - _BESIDE_VALUES:
+            break
+        columns[metric] = cells
+    return columns
+
+
+def _figure(value: float | None, is_missed: bool, cells: int) -> list[Part]:
+    said = "" if value is None else wording.number(value)
+    return [said, (f"{' ✗' * is_missed:{max(cells - len(said), 1)}}", BAD)]

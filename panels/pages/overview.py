@@ -18,6 +18,9 @@ from panels.rig_results import RigResultsPanel
 from panels.topics import TopicsPanel
 from panels.view import View
 
+VAST = 200  # columns, from which there are three of panels
+_MEDIUM_ROWS = range(30, 40)  # room for Recovery on the right, and not for every detail
+
 
 class OverviewPage(Page):
     TITLE = "Overview"
@@ -50,6 +53,14 @@ class OverviewPage(Page):
     .-tall OverviewPage #campaign RecoveriesPanel,
     OverviewPage.-program #campaign RecoveriesPanel { display: none; }
 
+    OverviewPage.-medium #panels #campaign RecoveriesPanel { display: none; }
+    OverviewPage.-medium #panels #bench RecoveriesPanel { display: block; }
+    OverviewPage.-medium ClampsPanel, .-tall OverviewPage ClampsPanel {
+        height: auto;
+        min-height: 4;
+        max-height: 25%;
+    }
+
     .-vast OverviewPage #wide { display: block; width: 4fr; }
     .-vast OverviewPage #campaign HypothesesPanel { display: none; }
     .-vast OverviewPage #campaign CriterionPanel { max-height: 100%; }
@@ -62,6 +73,8 @@ class OverviewPage(Page):
     Screen OverviewPage.-at-rig #panels #campaign RecoveriesPanel,
     OverviewPage.-at-rig #panels RecoveriesPanel, OverviewPage.-at-rig ConfigurationPanel,
     .-short OverviewPage.-at-rig #campaign HypothesesPanel { display: none; }
+    Screen OverviewPage.-at-rig ClampsPanel,
+    Screen.-vast OverviewPage ClampsPanel { height: 1fr; min-height: 3; max-height: 100%; }
     OverviewPage.-at-rig InterlocksPanel { max-height: 70%; }
     OverviewPage.-at-rig HypothesesPanel, .-short OverviewPage.-at-rig TopicsPanel,
     .-short OverviewPage.-at-rig CriterionPanel { height: 1fr; }
@@ -99,10 +112,20 @@ class OverviewPage(Page):
         assert self._shown
         self.show(*self._shown)
 
+    def on_resize(self) -> None:
+        self._arrange()
+
+    def _arrange(self) -> None:
+        """By the terminal's size, so that no panel changes sides when a banner appears."""
+        width, height = self.app.size
+        is_medium = height in _MEDIUM_ROWS and width < VAST and not self.has_class("-at-rig")
+        self.set_class(is_medium, "-medium")
+
     def show(self, view: View, needle: str = "") -> None:
         self._shown = view, needle
         if view.is_at_rig != self.has_class("-at-rig"):
             self.set_class(view.is_at_rig, "-at-rig")
+            self._arrange()
         for panel in self._panels:
             if view.is_at_rig or not isinstance(panel, RigResultsPanel | RigEpisodesPanel):
                 panel.show(view, needle)

@@ -91,6 +91,7 @@ class ScenePane(Projector, can_focus=True):
 
 class ScenePage(LivePage):
     TITLE = "Scene"
+    FILTERS = False
     KEYS = (
         PageKey("j l", "Orbit to the left or the right", "orbit"),
         PageKey("↑ ↓", "Look from higher or lower", "tilt"),

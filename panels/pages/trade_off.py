@@ -11,7 +11,7 @@ from panels.detail.difference import direction
 from panels.detail.marks import ILLEGAL, LEGAL, MEETS, marks
 from panels.detail.pane import Sheet
 from panels.detail.plot import DOTS, FRONT, HATCH, Axis, Cell, Place, Plot
-from panels.detail.points import Measured, axes_of, front, measured
+from panels.detail.points import Measured, axes_of, first_axes, front, measured
 from panels.drawing import ACCENT, GOOD, QUIET, STRONG, WARN, line
 from panels.page import Page, PageKey
 from panels.view import View
@@ -42,7 +42,7 @@ class TradeOffPage(Page):
     DEFAULT_CSS = """
     TradeOffPage { layout: horizontal; }
     TradeOffPage Sheet { width: 5fr; }
-    TradeOffPage CursorList { width: 2fr; max-width: 60; }
+    TradeOffPage CursorList { width: 2fr; min-width: 28; max-width: 60; }
     """
 
     def __init__(self) -> None:
@@ -112,7 +112,7 @@ class TradeOffPage(Page):
     def _place(self) -> None:
         assert self._state
         goal = self._state.profile.goal
-        self._axes = x, y = self._chosen or [self._metrics[1], self._metrics[0]]
+        self._axes = x, y = self._chosen or first_axes(goal, self._points)
         values = ((name, each.values) for name, each in self._points.items())
         self._places = {name: (of[x], of[y]) for name, of in values if x in of and y in of}
         best = front(self._places, (direction(goal, x), direction(goal, y)))
@@ -131,15 +131,16 @@ class TradeOffPage(Page):
         assert self._state
         point = self._points[name]
         text = line(self._symbol(name), " ", (name, STRONG))
-        if width >= 38:
-            text += line(*(f"{wording.number(value):>9}" for value in self._places[name]))
-        text += line((" front" if name in self._front else "", ACCENT))
+        cells = 8 if width >= 38 else 6
+        text += line(*(f" {wording.number(value):>{cells}}" for value in self._places[name]))
+        if name in self._front:
+            text += line((" front" if width >= 28 else f" {FRONT[0][0]}", ACCENT))
         return text + line(*marks(self._state, point.experiment)) if width >= 38 else text
 
     def _draw(self) -> None:
         assert self._state
         name, left_out = self._list.current, len(self._state.experiments) - len(self._places)
-        self._list.label("Experiments", self._list.place)
+        self._list.label("Experiments: across, up", self._list.place)
         self._sheet.label(
             self._reading(name) if name else "Trade-off",
             f"left out: {left_out:,} {self._why_left_out()}" if left_out else "",

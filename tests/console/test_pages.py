@@ -154,7 +154,7 @@ def test_a_replay_goes_back_and_forth_and_never_speaks_of_space(tmp_path):
         for key, seq in [*moves, ("<", last - tenth)]:
             await type_in(pilot, key)
             assert f"{seq}/{last}" in rows(app)[2]
-            assert ("then: over" in rows(app)[0]) == ("ACHIEVED" in text(app)) == (seq == last)
+            assert ("was over" in rows(app)[0]) == ("ACHIEVED" in text(app)) == (seq == last)
             assert "Space" not in text(app)
         await type_in(pilot, "?")
         assert "Space" not in text(app)

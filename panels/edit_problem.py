@@ -10,6 +10,10 @@ class EditProblemBanner(Banner):
     def applies(self, view: View) -> bool:
         return bool(view.state.edit_problem) and view.state.status is None
 
+    def show(self, view: View, needle: str = "") -> None:
+        self.set_class(bool(view.state.awaited), "-awaited")
+        super().show(view, needle)
+
     def source(self, view: View) -> object:
         return view.state.edit_problem, view.state.awaited
 

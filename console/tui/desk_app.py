@@ -19,6 +19,7 @@ from console.tui.refusals import why_no_text
 from console.tui.rig_desk import Confirm, Reply, RigDesk, before_motion
 from console.tui.screen import MainScreen
 from engine.core.live import Interest
+from engine.core.wording import NO_GATE
 from hardware.supervisor.timing import RENEW_EVERY_S
 from panels.needs import need
 from panels.stopping import stop_of
@@ -67,7 +68,7 @@ class DeskApp(BaseApp[None]):
         self._deaf_until_s = time.monotonic() + QUIET_S
 
     async def on_event(self, event: events.Event) -> None:
-        """The rest of a sentence, typed at a form that closed or never opened, must give no orders."""
+        """The rest of a sentence, typed at a form that is not open, must give no orders."""
         if isinstance(event, events.Key) and time.monotonic() < self._deaf_until_s:
             self.ignore_typing()
             if event.key not in ("space", "ctrl+c"):
@@ -124,6 +125,8 @@ class DeskApp(BaseApp[None]):
             self._write(f"\x1b]2;{'NEEDS YOU: ' * bool(needed)}{self.TITLE}\x1b\\")
             if needed:
                 self.bell()
+            if view.state.open_gate and self.main.hints.notice == NO_GATE:
+                self.notify("")
         if (interest := self.main.interest) != self._interest:
             self._interest = interest
             self.desk.look(interest)

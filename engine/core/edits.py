@@ -55,7 +55,13 @@ class Change(NamedTuple):
 
     @property
     def values(self) -> tuple[str, str]:
-        was, now = ("unset" if value is None else spell(value) for value in self[1:])
+        old, new = self.old, self.new
+        if self.place[0] == "goal" and isinstance(old, list) and isinstance(new, list):
+            # A long list is cut short, perhaps before the criterion that changed.
+            gone, added = [c for c in old if c not in new], [c for c in new if c not in old]
+            if gone and added and len(gone) < len(old):
+                return f"[{spell(gone)[1:-1]}, …]", f"[{spell(added)[1:-1]}, …]"
+        was, now = ("unset" if value is None else spell(value) for value in (old, new))
         return was, now
 
     @property

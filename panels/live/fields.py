@@ -44,7 +44,9 @@ class Fields(CursorPane):
             self.label(self._topic or "Message")
             self.say(self._note or "Waiting for a message." if self._topic else "")
             return
-        self.label(sample.topic, f"first of {count(sample.rows, 'row')}" if sample.rows > 1 else "")
+        is_flat = sample.picture or any(each.name == "[1]" for each in sample.readings[:2])
+        rows = count(sample.rows, "value") if is_flat else f"first of {count(sample.rows, 'row')}"
+        self.label(sample.topic, rows if sample.rows > 1 else "")
         notes, readings = self._list(width), sample.readings
         names = max((cell_len(plain(reading.name)) for reading in readings), default=0)
         names = min(names, max(width - _VALUE - 8, width // 3))

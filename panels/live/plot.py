@@ -58,7 +58,7 @@ def plot(history: Sequence[float], span_s: float, width: int, height: int) -> li
             start = column + 1
         lines.append(line(*parts, (drawn[start:], ACCENT)))
     key = "".join(f"{sign} {word}  " for sign, word in _MEANINGS.items() if sign in signs.values())
-    since = line((f"{' ' * (margin + 1)}-{seconds(span_s)}", QUIET))
+    since = line((f"{' ' * (margin + 1)}-{seconds(span_s)}" if span_s else "", QUIET))
     axis = line((f"{' ' * margin} └{'─' * columns}", QUIET))
     return [*lines, axis, spread(since, line((key, WARN), ("latest", QUIET)), width)]
 

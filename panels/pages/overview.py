@@ -45,6 +45,8 @@ class OverviewPage(Page):
     .-tall OverviewPage OutputPanel { height: 22%; }
     .-tall OverviewPage MemoryPanel { height: auto; max-height: 9; }
     .-tall OverviewPage.-program CriterionPanel { max-height: 60%; }
+    .-tall OverviewPage #bench ConfigurationPanel,
+    .-tall OverviewPage #bench TopicsPanel { max-height: 30%; }
     OverviewPage #side ConfigurationPanel { max-height: 30%; }
 
     /* Of each pair of like panels, the one with more room is shown. */
@@ -67,6 +69,7 @@ class OverviewPage(Page):
     .-vast OverviewPage #panels #campaign RecoveriesPanel { display: block; }
     .-vast OverviewPage #bench RecoveriesPanel,
     .-vast OverviewPage #side RecoveriesPanel { display: none; }
+    Screen.-vast OverviewPage #bench ConfigurationPanel { max-height: 50%; }
     .-vast OverviewPage #side ConfigurationPanel { display: block; height: 1fr; max-height: 100%; }
 
     OverviewPage.-at-rig RigResultsPanel, OverviewPage.-at-rig RigEpisodesPanel { display: block; }

@@ -42,7 +42,7 @@ class TradeOffPage(Page):
     DEFAULT_CSS = """
     TradeOffPage { layout: horizontal; }
     TradeOffPage Sheet { width: 5fr; }
-    TradeOffPage CursorList { width: 2fr; min-width: 28; max-width: 60; }
+    TradeOffPage CursorList { width: 2fr; min-width: 29; max-width: 60; }
     """
 
     def __init__(self) -> None:
@@ -134,13 +134,13 @@ class TradeOffPage(Page):
         cells = 8 if width >= 38 else 6
         text += line(*(f" {wording.number(value):>{cells}}" for value in self._places[name]))
         if name in self._front:
-            text += line((" front" if width >= 28 else f" {FRONT[0][0]}", ACCENT))
+            text += line((" front" if width >= 29 else f" {FRONT[0][0]}", ACCENT))
         return text + line(*marks(self._state, point.experiment)) if width >= 38 else text
 
     def _draw(self) -> None:
         assert self._state
         name, left_out = self._list.current, len(self._state.experiments) - len(self._places)
-        self._list.label("Experiments: across, up", self._list.place)
+        self._list.label("Points: across, up", self._list.place)
         self._sheet.label(
             self._reading(name) if name else "Trade-off",
             f"left out: {left_out:,} {self._why_left_out()}" if left_out else "",

@@ -157,3 +157,30 @@ def test_each_seat_gives_only_the_orders_that_it_may():
         assert (app.desk.orders, app.return_code) == ([orders.Estop()], 0)
 
     drive(still_app(paused), script)
+
+
+def test_a_reason_typed_after_its_gate_has_gone_gives_no_order_but_a_stop(monkeypatch):
+    monkeypatch.setattr(desk_app, "QUIET_S", 600)
+
+    async def script(pilot):
+        await type_in(pilot, *"Xpoor plan")
+        assert pilot.app.desk.orders == [orders.Estop()]
+        assert pilot.app.screen is pilot.app.main
+
+    drive(still_app(views.MOVING), script)
+
+
+def test_a_wait_for_a_restore_calls_the_operator_on_every_page_and_an_unused_edit_does_not():
+    unused = replace(views.MOVING.state, edit_problem="grasp.py is not valid\nRestore it")
+    waiting = replace(unused, awaited=("grasp.py",))
+
+    async def script(pilot):
+        for page in "128":
+            await type_in(pilot, page)
+            for state, label in ((unused, "EDIT NOT USED"), (waiting, "RESTORE")):
+                await change(pilot, replace(views.MOVING, state=state))
+                assert label in text(pilot.app)
+                assert "grasp.py is not valid" in text(pilot.app)
+                assert ("NEEDS YOU" in rows(pilot.app)[0]) == (state is waiting)
+
+    drive(still_app(views.MOVING), script)

@@ -26,6 +26,12 @@ _EDIT = replace(
     question="Take up the edit, and run exp_06 again with it?",
     changes=("budget.minutes 15 → 20", "grasp.py", "@@ -8 +8 @@", "-DEPTH = 2", "+DEPTH = [b]3"),
 )
+_PROBLEM = (
+    "ada rejected gate_03, so the campaign keeps revision 1\n"
+    "To restore [b]grasp.py, copy runs/pick/sources/d2aba7cc over it"
+)
+_BETWEEN = view_at(BENCH, AT_WORK - 1, _STILL)
+_AWAITING = {"edit_problem": _PROBLEM, "awaited": ("grasp.py",)}
 
 SCREENS = {
     "bench": {
@@ -38,6 +44,8 @@ SCREENS = {
         "paused": view_at(BENCH, seq_of(BENCH, "stepped") - 1, _STILL),
         "gated": GATED,
         "edit": replace(GATED, state=replace(GATED.state, gates=(_EDIT,))),
+        "edit_unused": replace(MOVING, state=replace(MOVING.state, edit_problem=_PROBLEM)),
+        "restore": replace(_BETWEEN, state=replace(_BETWEEN.state, **_AWAITING)),
         "achieved": view_at(BENCH, None, _STILL),
         "attached": replace(MOVING, seat=Seat.ATTACHED, others=("ada", "grace")),
         "watching": replace(GATED, seat=Seat.WATCHING, others=("ada",)),

@@ -6,7 +6,7 @@ import pytest
 
 from engine.core.contract import Criterion
 from panels.detail.plot import DOTS, HATCH, Axis, Plot
-from panels.detail.points import front, measured
+from panels.detail.points import ORDER, first_axes, front, measured
 from panels.pages.trade_off import TradeOffPage
 from tests.panels.one_page import operate
 from tests.support.journals import bench, view_at
@@ -59,6 +59,15 @@ def test_injected_superseded_and_faulted_experiments_are_no_points():
     altered = first.observation.model_copy(update={"injected": "regression"})
     runs = [replace(first, observation=altered), replace(second, superseded=True), *rest]
     assert list(measured(runs, {})) == ["exp_03", "exp_05"]
+
+
+def test_the_first_axes_pass_over_a_metric_on_which_most_points_agree():
+    state = view_at(bench()).state
+    goal, points = state.profile.goal, measured(state.experiments, {})
+    assert first_axes(goal, points) == ["cycle_time_s", "success_rate"]
+    for each in list(points.values())[1:]:
+        each.values.update(success_rate=1, clamped_rate=0)
+    assert first_axes(goal, points) == [ORDER, "cycle_time_s"]
 
 
 def test_keys_cycle_the_axes_and_walk_the_points():

@@ -45,7 +45,8 @@ class OverviewPage(Page):
     .-tall OverviewPage OutputPanel { height: 22%; }
     .-tall OverviewPage MemoryPanel { height: auto; max-height: 9; }
     .-tall OverviewPage.-program CriterionPanel { max-height: 60%; }
-    .-tall OverviewPage #bench ConfigurationPanel,
+    .-tall OverviewPage #bench ConfigurationPanel { height: 4fr; }
+    .-tall OverviewPage #bench RecoveriesPanel { height: 3fr; }
     .-tall OverviewPage #bench TopicsPanel { max-height: 30%; }
     OverviewPage #side ConfigurationPanel { max-height: 30%; }
 
@@ -60,7 +61,7 @@ class OverviewPage(Page):
     OverviewPage.-medium ClampsPanel, .-tall OverviewPage ClampsPanel {
         height: auto;
         min-height: 4;
-        max-height: 25%;
+        max-height: 22%;
     }
 
     .-vast OverviewPage #wide { display: block; width: 4fr; }
@@ -69,7 +70,7 @@ class OverviewPage(Page):
     .-vast OverviewPage #panels #campaign RecoveriesPanel { display: block; }
     .-vast OverviewPage #bench RecoveriesPanel,
     .-vast OverviewPage #side RecoveriesPanel { display: none; }
-    Screen.-vast OverviewPage #bench ConfigurationPanel { max-height: 50%; }
+    Screen.-vast OverviewPage #bench ConfigurationPanel { height: auto; }
     .-vast OverviewPage #side ConfigurationPanel { display: block; height: 1fr; max-height: 100%; }
 
     OverviewPage.-at-rig RigResultsPanel, OverviewPage.-at-rig RigEpisodesPanel { display: block; }
@@ -128,7 +129,8 @@ class OverviewPage(Page):
         self._shown = view, needle
         if view.is_at_rig != self.has_class("-at-rig"):
             self.set_class(view.is_at_rig, "-at-rig")
-            self._arrange()
+            if self.is_mounted:
+                self._arrange()
         for panel in self._panels:
             if view.is_at_rig or not isinstance(panel, RigResultsPanel | RigEpisodesPanel):
                 panel.show(view, needle)

@@ -127,3 +127,14 @@ def test_quick_resizes_settle_on_the_last():
         return {*sizes, screen.size}
 
     assert drive(still_app(views.MOVING), script) == {Size(80, 24)}
+
+
+def test_every_panel_of_the_overview_ends_above_the_tabs_at_each_height():
+    async def script(pilot):
+        for height in (30, 36, 40, 44):
+            await pilot.resize_terminal(120, height)
+            for view in (views.MOVING, views.GATED):
+                await change(pilot, view)
+                assert rows(pilot.app)[-3].rstrip().endswith("╯"), height
+
+    drive(still_app(views.MOVING), script)

@@ -11,7 +11,7 @@ from engine.core.verdicts import Hypothesis
 from panels.panel import Panel
 from tests.console.still import change, settle, shown_after, still_app
 from tests.panels import views
-from tests.panels.terminal import drive, text
+from tests.panels.terminal import drive, rows, text
 
 HEADINGS = [
     "Blocking criterion",

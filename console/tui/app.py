@@ -11,7 +11,7 @@ from console.tui.fields import TextDialog
 from console.tui.form import Form, Sheet, Values
 from console.tui.keys import BINDINGS, KEYS, Group, Key, keys_for
 from console.tui.palette import Palette
-from console.tui.refusals import why_no_text, why_not
+from console.tui.refusals import why_not
 from console.tui.seeking import destination
 from engine.core import orders
 from engine.core.errors import BadInputError
@@ -53,7 +53,8 @@ class ConsoleApp(DeskApp, inherit_bindings=False):
         opens_field = key.takes_text or key.verb == "filter"
         if why := why_not(key, self.view) or (opens_field and why_not(key, self.desk.view())):
             # Where hardware may move, `h` must stay heard, and every key that starts it asks first.
-            if key.takes_text and self.view.may_order and not why_no_text(self.view):
+            has_hardware = self.view.is_at_rig or self.view.state.profile.runner.moves_hardware
+            if key.takes_text and self.view.may_order and not has_hardware:
                 self.ignore_typing()
             self.answer(why)
         else:

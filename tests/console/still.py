@@ -74,6 +74,7 @@ async def type_in(pilot, *keys):
 def shown_after(view, *keys, size=(80, 24)):
     async def script(pilot):
         await type_in(pilot, *keys)
+        await pilot.wait_for_scheduled_animations()  # a scroll takes effect on the next frame
         return text(pilot.app)
 
     return drive(still_app(view), script, size)

@@ -3,10 +3,10 @@
 from dataclasses import dataclass
 from typing import ClassVar, NamedTuple
 
-from textual.containers import Container
 from textual.message import Message
 
 from engine.core.live import Interest
+from panels.boxes import Box
 from panels.view import View
 
 
@@ -18,7 +18,7 @@ class PageKey(NamedTuple):
     hint: str = ""
 
 
-class Page(Container):
+class Page(Box):
     """Mounted when it is first opened, and told of a view only while it is on the screen."""
 
     TITLE: ClassVar[str]

@@ -4,17 +4,17 @@ from collections.abc import Iterable, Sequence
 
 from rich.text import Text
 from textual.geometry import Size
-from textual.scroll_view import ScrollView
 from textual.strip import Strip
 
 from panels.drawing import NO_MATCH, QUIET, hanging, line
+from panels.rows import Rows
 from panels.view import View
 
 Entry = Sequence[Text]
 """Lines that the filter keeps or drops together."""
 
 
-class Panel(ScrollView, can_focus=True):
+class Panel(Rows, can_focus=True):
     ALLOW_MAXIMIZE = True
     HEADING = ""
     EMPTY = ""
@@ -71,11 +71,8 @@ class Panel(ScrollView, can_focus=True):
     def on_resize(self) -> None:
         self._draw()
 
-    def render_line(self, y: int) -> Strip:
-        row = y + self.scroll_offset.y
-        strip = self._strips[row] if row < len(self._strips) else Strip.blank(0)
-        style = self.rich_style
-        return strip.apply_style(style).crop_extend(0, self.size.width, style)
+    def strip_at(self, index: int) -> Strip:
+        return self._strips[index] if index < len(self._strips) else Strip.blank(0)
 
     def _draw(self) -> None:
         # The last column is the scrollbar's, so that text does not move when one appears.

@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, ClassVar, TypeVar
 
+from rich.terminal_theme import TerminalTheme
 from textual.app import App
 from textual.binding import Binding
 from textual.types import CSSPathType
@@ -38,6 +39,11 @@ class BaseApp(App[Result], inherit_bindings=False):
 
     def get_default_screen(self) -> SteadyScreen[None]:
         return SteadyScreen(id="_default")
+
+    @property
+    def ansi_theme(self) -> TerminalTheme:
+        """Asked for on every row that is painted, where Textual would look up the theme."""
+        return self.ansi_theme_dark
 
     def help_keys(self) -> Mapping[str, Sequence[PageKey]]:
         """The keys that work just now, under their headings."""

@@ -6,7 +6,9 @@ from typing import NamedTuple, TypeVar
 from rich.text import Text
 from textual.app import ComposeResult
 from textual.containers import Container, VerticalScroll
+from textual.geometry import Region
 from textual.screen import ModalScreen
+from textual.strip import Strip
 from textual.widget import Widget
 from textual.widgets import Static
 
@@ -32,6 +34,13 @@ class Dialog(ModalScreen[Result], SteadyScreen[Result]):
         framed.border_title = line(self._title)
         framed.border_subtitle = line(self._caption)
         yield Container(framed, classes="room")
+
+    def render_lines(self, crop: Region) -> list[Strip]:
+        """The screen below as it is. Textual would tint it by nothing, at twice the cost."""
+        stack = self.app.screen_stack
+        below = stack[stack.index(self) - 1]._compositor.render_strips() if self in stack else []
+        rows = (below[y] if y < len(below) else Strip.blank(0) for y in crop.line_range)
+        return [row.crop_extend(*crop.column_span, None) for row in rows]
 
     def close(self, result: Result | None = None) -> None:
         """A second key may be on its way to a dialog that has closed, and must close no other."""

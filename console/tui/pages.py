@@ -4,8 +4,7 @@ import asyncio
 from importlib import import_module
 from typing import NamedTuple
 
-from textual.containers import Container
-
+from panels.boxes import Box
 from panels.page import Page
 from panels.pages.overview import OverviewPage
 
@@ -36,7 +35,7 @@ async def page_type(title: str) -> type[Page]:
     return found
 
 
-class PageHost(Container):
+class PageHost(Box):
     """A page stays mounted once it has been opened, and so keeps its cursor."""
 
     def __init__(self, first: Page) -> None:

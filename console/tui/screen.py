@@ -3,7 +3,6 @@
 from functools import partial
 
 from textual.app import ComposeResult
-from textual.containers import Vertical
 from textual.widget import Widget
 
 from console.tui.footer import FilterField, Hints, Tabs
@@ -13,6 +12,7 @@ from engine.core.live import Interest
 from panels.alarm import AlarmBanner
 from panels.banner import Banner
 from panels.bar import Bar
+from panels.boxes import Down
 from panels.edit_problem import EditProblemBanner
 from panels.gate import GateBanner
 from panels.hardware_gate import HardwareGatePanel
@@ -35,6 +35,7 @@ _PREPARE_S = 0.5
 
 class MainScreen(SteadyScreen[None]):
     AUTO_FOCUS = ""
+    BLANK = True
     ALLOW_IN_MAXIMIZED_VIEW = "#top, #bottom, Banner, HardwareGatePanel"
     ESCAPE_TO_MINIMIZE = False
     HORIZONTAL_BREAKPOINTS = [(0, "-usual"), (VAST, "-vast")]
@@ -77,8 +78,8 @@ class MainScreen(SteadyScreen[None]):
         yield from self._banners
         yield self._gate
         yield self._host
-        yield Vertical(self.filter, self._tabs, self.hints, id="bottom")
-        yield Vertical(*self._bars, id="top")  # last, as it is then drawn over all the others
+        yield Down(self.filter, self._tabs, self.hints, id="bottom")
+        yield Down(*self._bars, id="top")  # last, as it is then drawn over all the others
 
     def on_mount(self) -> None:
         self.show(self.view)

@@ -1,5 +1,7 @@
-"""The base of every screen, which settles on the terminal's size."""
+"""The base of every screen, which settles on a size and a layout before it paints."""
 
+import asyncio
+import time
 from typing import TypeVar
 
 from textual import events, screen
@@ -10,8 +12,40 @@ Result = TypeVar("Result")
 # A new page takes two or three passes, and each would wait for the next sixtieth of a second.
 screen.UPDATE_PERIOD = 1 / 250  # type: ignore[misc]
 
+_SETTLING_S = 0.05  # the longest that a frame is held back
+
 
 class SteadyScreen(Screen[Result]):
+    _paint_by_s: float | None = None
+
+    def _compositor_refresh(self) -> None:
+        """Textual would paint every pass of a layout, and painting is most of what a key costs."""
+        if not self.is_active:
+            super()._compositor_refresh()  # which only tells the dialog above to repaint
+        elif self._paint_by_s is None:
+            self._paint_by_s = time.monotonic() + _SETTLING_S
+            self.call_later(self._paint_if_settled)
+
+    async def _paint_if_settled(self) -> None:
+        await asyncio.sleep(0)
+        assert self._paint_by_s
+        if time.monotonic() < self._paint_by_s:
+            is_busy = any(node.message_queue_size for node in (self.app, *self.app._registry))
+            is_due = self._layout_required or self._scroll_required or self._repaint_required
+            if is_busy or is_due or self._dirty_widgets:
+                if not is_busy:
+                    self._on_timer_update()
+                    self._dirty_widgets.clear()  # the compositor has their regions now
+                self.call_later(self._paint_if_settled)
+                return
+        self._paint_by_s = None
+        if self.is_active:
+            self._compositor.update_widgets(self._dirty_widgets)
+            super()._compositor_refresh()
+
+    def _on_screen_resume(self, event: events.ScreenResume) -> None:
+        event.refresh_styles = False  # no rule of ours depends on which screen is on top
+
     def fit(self) -> None:
         """Call it before composing. Textual sets these classes only after a first, wasted frame."""
         width, height = self.app.size

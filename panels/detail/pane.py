@@ -4,13 +4,13 @@ from collections.abc import Callable, Iterable
 
 from rich.text import Text
 from textual.geometry import Size
-from textual.scroll_view import ScrollView
 from textual.strip import Strip
 
 from panels.drawing import hanging, line
+from panels.rows import Rows
 
 
-class Pane(ScrollView, can_focus=True):
+class Pane(Rows, can_focus=True):
     DEFAULT_CSS = """
     Pane {
         width: 1fr;
@@ -57,10 +57,8 @@ class Pane(ScrollView, can_focus=True):
             if strip != before.get(index):
                 self.refresh_line(index)
 
-    def render_line(self, y: int) -> Strip:
-        index, style = y + self.scroll_offset.y, self.rich_style
-        strip = self._painted[index] if index in self._painted else self._strip(index)
-        return strip.apply_style(style).crop_extend(0, self.size.width, style)
+    def strip_at(self, index: int) -> Strip:
+        return self._painted[index] if index in self._painted else self._strip(index)
 
     def _strip(self, index: int) -> Strip:
         is_row = index < self.virtual_size.height

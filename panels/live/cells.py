@@ -40,7 +40,8 @@ def braille(cells: Mask) -> Ints:
 
 def blocks(cells: Mask) -> Ints:
     """The block characters most like the dots."""
-    return _BLOCKS[_NEAREST[_packed(cells)], 0]
+    found: Ints = _BLOCKS[_NEAREST[_packed(cells)], 0]
+    return found
 
 
 def _packed(cells: Mask) -> Ints:

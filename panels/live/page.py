@@ -1,10 +1,10 @@
 """The base of the pages that draw what is happening now, and say so where nothing is."""
 
 from textual.app import ComposeResult
-from textual.containers import Container
 
 from engine.core.live import Interest, Live
 from panels import wording
+from panels.boxes import Box
 from panels.live.pane import Pane
 from panels.page import Page
 from panels.view import Seat, View
@@ -60,7 +60,7 @@ class LivePage(Page):
 
     def compose(self) -> ComposeResult:
         yield self._notice
-        with Container(id="live"):
+        with Box(id="live"):
             yield from self.panes()
 
     def show(self, view: View, needle: str = "") -> None:

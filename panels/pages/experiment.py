@@ -7,10 +7,10 @@ from rich.text import Text
 from textual import events, work
 from textual.app import ComposeResult
 from textual.binding import Binding
-from textual.containers import Vertical
 
 from engine.core.state import Experiment
 from panels import wording
+from panels.boxes import Down
 from panels.detail import records
 from panels.detail.account import account
 from panels.detail.cursor_list import CursorList
@@ -71,7 +71,7 @@ class ExperimentPage(Page):
 
     def compose(self) -> ComposeResult:
         yield self._account
-        with Vertical(id="files"):
+        with Down(id="files"):
             yield self._episodes
             yield self._printed
 

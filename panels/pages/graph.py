@@ -2,9 +2,9 @@
 
 from textual.app import ComposeResult
 from textual.binding import Binding
-from textual.containers import Horizontal
 
 from engine.core.live import Interest, Live, Topic
+from panels.boxes import Across
 from panels.live.graph_pane import GraphPane
 from panels.live.node_panes import NodeDetail, NodeTable
 from panels.live.page import LivePage
@@ -38,7 +38,7 @@ class GraphPage(LivePage):
 
     def panes(self) -> ComposeResult:
         yield self._graph
-        with Horizontal(id="nodes"):
+        with Across(id="nodes"):
             yield self._detail
             yield self._table
 

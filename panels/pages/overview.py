@@ -1,8 +1,8 @@
 """The page with every panel on it."""
 
 from textual.app import ComposeResult
-from textual.containers import Horizontal, Vertical
 
+from panels.boxes import Across, Down
 from panels.clamps import ClampsPanel
 from panels.configuration import ConfigurationPanel
 from panels.criterion import CriterionPanel
@@ -105,11 +105,11 @@ class OverviewPage(Page):
         below = [OutputPanel()] if is_program else []
         self._panels = [*first, *wide, *side, *below]
         self.set_class(is_program, "-program")
-        with Horizontal(id="panels"):
-            yield Vertical(*first, id="campaign")
+        with Across(id="panels"):
+            yield Down(*first, id="campaign")
             if wide:
-                yield Vertical(*wide, id="wide")
-            yield Vertical(*side, id="side" if is_program else "bench")
+                yield Down(*wide, id="wide")
+            yield Down(*side, id="side" if is_program else "bench")
         yield from below
 
     def on_mount(self) -> None:

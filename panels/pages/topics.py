@@ -2,9 +2,9 @@
 
 from textual.app import ComposeResult
 from textual.binding import Binding
-from textual.containers import Horizontal, Vertical
 
 from engine.core.live import Interest, Live
+from panels.boxes import Across, Down
 from panels.live.fields import Fields
 from panels.live.page import LivePage
 from panels.live.plot import PlotPane
@@ -48,9 +48,9 @@ class TopicsPage(LivePage):
 
     def panes(self) -> ComposeResult:
         yield self._list
-        with Horizontal():
+        with Across():
             yield self._fields
-            with Vertical(id="figures"):
+            with Down(id="figures"):
                 yield self._picture
                 yield self._plot
 

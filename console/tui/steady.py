@@ -29,6 +29,9 @@ class SteadyScreen(Screen[Result]):
     async def _paint_if_settled(self) -> None:
         await asyncio.sleep(0)
         assert self._paint_by_s
+        if self.app._batch_count:  # the app would throw the frame away
+            self.call_later(self._paint_if_settled)
+            return
         if time.monotonic() < self._paint_by_s:
             is_busy = any(node.message_queue_size for node in (self.app, *self.app._registry))
             is_due = self._layout_required or self._scroll_required or self._repaint_required

@@ -30,7 +30,7 @@ def test_a_stop_is_painted_behind_a_dialog_and_painting_then_ends():
     async def script(pilot):
         frames = recording(pilot.app)
         await type_in(pilot, "?")
-        await until(lambda: any("Show these keys" in frame for frame in frames))
+        await until(lambda: any("? closes" in frame for frame in frames))
         await change(pilot, views.HALTED)
         await until(lambda: any("HALTED" in frame for frame in frames))
         await quiet(frames)
@@ -43,6 +43,7 @@ def test_a_stop_is_painted_behind_a_dialog_and_painting_then_ends():
 
 def test_no_frame_shows_a_layout_that_has_not_settled(monkeypatch):
     monkeypatch.setattr("console.tui.steady._SETTLING_S", 20)
+    monkeypatch.setattr("console.tui.screen._PREPARE_S", 100)
 
     async def script(pilot):
         frames = recording(pilot.app)
@@ -51,6 +52,6 @@ def test_no_frame_shows_a_layout_that_has_not_settled(monkeypatch):
         await type_in(pilot, "enter")
         await until(lambda: frames)
         await quiet(frames)
-        assert "First guess" in frames[0] and "Guard clamps" not in "".join(frames)
+        assert len(frames) == 1 and "exp_07" in frames[0] and "Guard clamps" not in frames[0]
 
     drive(still_app(views.MOVING), script, (160, 48))

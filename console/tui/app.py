@@ -52,6 +52,10 @@ class ConsoleApp(DeskApp, inherit_bindings=False):
         key = KEYS[keys][1]
         opens_field = key.takes_text or key.verb == "filter"
         if why := why_not(key, self.view) or (opens_field and why_not(key, self.desk.view())):
+            # Where hardware may move, `h` must stay heard, and every key that starts it asks first.
+            has_hardware = self.view.is_at_rig or self.view.state.profile.runner.moves_hardware
+            if key.takes_text and self.view.may_order and not has_hardware:
+                self.ignore_typing()
             self.answer(why)
         else:
             await self.run_action(key.action)

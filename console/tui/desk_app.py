@@ -19,6 +19,7 @@ from console.tui.refusals import why_no_text
 from console.tui.rig_desk import Confirm, Reply, RigDesk, before_motion
 from console.tui.screen import MainScreen
 from engine.core.live import Interest
+from engine.core.wording import NO_GATE
 from hardware.supervisor.timing import RENEW_EVERY_S
 from panels.needs import need
 from panels.stopping import stop_of
@@ -55,16 +56,21 @@ class DeskApp(BaseApp[None]):
         """The work starts after the first frame, which its imports would otherwise delay."""
         self.desk.begin()
         self._renew()
+        self.main.prepare_pages()
         self._write(_KEEP_TITLE)
         self.set_interval(_POLL_WITH_RIG_S if self._rig else _POLL_S, self._poll)
 
     def on_unmount(self) -> None:
         self._write(_RESTORE_TITLE)
 
+    def ignore_typing(self) -> None:
+        """Until the keyboard has been quiet."""
+        self._deaf_until_s = time.monotonic() + QUIET_S
+
     async def on_event(self, event: events.Event) -> None:
-        """The rest of a sentence, typed at a form that was taken away, must give no orders."""
+        """The rest of a sentence, typed at a form that is not open, must give no orders."""
         if isinstance(event, events.Key) and time.monotonic() < self._deaf_until_s:
-            self._deaf_until_s = time.monotonic() + QUIET_S
+            self.ignore_typing()
             if event.key not in ("space", "ctrl+c"):
                 return
         await super().on_event(event)
@@ -112,13 +118,15 @@ class DeskApp(BaseApp[None]):
             self.main.show(view)
         if isinstance(self.screen, TextDialog) and (why := why_no_text(view)):
             self.close_text()
-            self._deaf_until_s = time.monotonic() + QUIET_S
+            self.ignore_typing()
             self.notify(f"{why} What you typed is kept.")
         if (needed := need(view)) != self._need:
             self._need = needed
             self._write(f"\x1b]2;{'NEEDS YOU: ' * bool(needed)}{self.TITLE}\x1b\\")
             if needed:
                 self.bell()
+            if view.state.open_gate and self.main.hints.notice == NO_GATE:
+                self.notify("")
         if (interest := self.main.interest) != self._interest:
             self._interest = interest
             self.desk.look(interest)

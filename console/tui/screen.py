@@ -1,21 +1,24 @@
 """The one screen: the safety bar, the banners, a page and the hints."""
 
+from functools import partial
+
 from textual.app import ComposeResult
-from textual.containers import Vertical
-from textual.screen import Screen
 from textual.widget import Widget
 
 from console.tui.footer import FilterField, Hints, Tabs
-from console.tui.pages import HOME, PageHost, page_type
+from console.tui.pages import HOME, PAGES, PageHost, page_type
+from console.tui.steady import SteadyScreen
 from engine.core.live import Interest
 from panels.alarm import AlarmBanner
 from panels.banner import Banner
 from panels.bar import Bar
+from panels.boxes import Down
+from panels.edit_problem import EditProblemBanner
 from panels.gate import GateBanner
 from panels.hardware_gate import HardwareGatePanel
 from panels.lost import LostBanner
 from panels.page import Page
-from panels.pages.overview import OverviewPage
+from panels.pages.overview import VAST, OverviewPage
 from panels.panel import Panel
 from panels.prompt import PromptBanner
 from panels.safety_bar import SafetyBar, UnguardedBar
@@ -27,13 +30,15 @@ from panels.verdict import VerdictBanner
 from panels.view import Seat, View
 
 _TABS_FROM = 30  # rows
+_PREPARE_S = 0.5
 
 
-class MainScreen(Screen[None]):
+class MainScreen(SteadyScreen[None]):
     AUTO_FOCUS = ""
+    BLANK = True
     ALLOW_IN_MAXIMIZED_VIEW = "#top, #bottom, Banner, HardwareGatePanel"
     ESCAPE_TO_MINIMIZE = False
-    HORIZONTAL_BREAKPOINTS = [(0, "-usual"), (200, "-vast")]
+    HORIZONTAL_BREAKPOINTS = [(0, "-usual"), (VAST, "-vast")]
 
     def __init__(self, view: View) -> None:
         super().__init__()
@@ -49,9 +54,10 @@ class MainScreen(Screen[None]):
         self._bars: list[Bar] = [self.safety, *unguarded, StatusBar()]
         self._bars += [ScrubBar()] if is_replay else []
         self._banners: list[Banner] = [LostBanner(), AlarmBanner(), StartupBanner()]
-        self._banners += [GateBanner(), VerdictBanner(), PromptBanner()]
+        self._banners += [GateBanner(), VerdictBanner(), PromptBanner(), EditProblemBanner()]
         self._stage: tuple[bool, str | None] = False, None
         self._wanted = HOME
+        self._subject: str | None = None  # to select on the wanted page, once it has loaded
         self._loading: set[str] = set()
         self._trail: list[str] = []  # the pages from which a link was followed
 
@@ -68,11 +74,12 @@ class MainScreen(Screen[None]):
         return self.focused is self.filter
 
     def compose(self) -> ComposeResult:
+        self.fit()
         yield from self._banners
         yield self._gate
         yield self._host
-        yield Vertical(self.filter, self._tabs, self.hints, id="bottom")
-        yield Vertical(*self._bars, id="top")  # last, as it is then drawn over all the others
+        yield Down(self.filter, self._tabs, self.hints, id="bottom")
+        yield Down(*self._bars, id="top")  # last, as it is then drawn over all the others
 
     def on_mount(self) -> None:
         self.show(self.view)
@@ -113,7 +120,7 @@ class MainScreen(Screen[None]):
         if title != self._tabs.current:
             self._tabs.current = title
             self._tabs.refresh()
-        self.hints.show(self.view, self.page.KEYS, "" if has_row else title)
+        self.hints.show(self.view, self.page, "" if has_row else title)
 
     def set_typing(self, is_typing: bool) -> None:
         """Nothing may promise that Space stops while a form takes it."""
@@ -126,18 +133,29 @@ class MainScreen(Screen[None]):
         self._wanted = title
         if title in self._host.mounted:
             self._turn_to(title, subject)
-        elif title not in self._loading:
-            self._loading.add(title)
-            self.run_worker(self._load(title, subject))
+        else:
+            self._subject = subject
+            self._prepare(title)
 
-    async def _load(self, title: str, subject: str | None) -> None:
+    def prepare_pages(self) -> None:
+        """One at a time and out of sight, so that none is slow the first time that it opens."""
+        for number, title in enumerate(PAGES):
+            self.set_timer(_PREPARE_S * (number + 2), partial(self._prepare, title))
+
+    def _prepare(self, title: str) -> None:
+        if title not in self._loading and title not in self._host.mounted:
+            self._loading.add(title)
+            self.run_worker(self._load(title))
+
+    async def _load(self, title: str) -> None:
         kind = await page_type(title)
         if why := kind.why_absent(self.view):
-            self.hints.say(why)
+            if self._wanted == title:
+                self.hints.say(why)
         else:
             await self._host.add(kind())
             if self._wanted == title:
-                self._turn_to(title, subject)
+                self._turn_to(title, self._subject)
         self._loading.remove(title)
 
     def _turn_to(self, title: str, subject: str | None) -> None:
@@ -176,12 +194,22 @@ class MainScreen(Screen[None]):
 
     def zoom(self) -> None:
         if self.maximized:
+            self._style_zoom(False)
             self.minimize()
         elif isinstance(self.focused, Panel):
+            self._style_zoom(True)
             self.maximize(self.focused, container=False)
         self._arrange()
 
+    def _style_zoom(self, is_zoomed: bool) -> None:
+        """Ahead of Textual, which would work out the styles of every widget of every page."""
+        self.set_class(is_zoomed, "-maximized-view", update=False)
+        self.app.stylesheet.apply(self)
+
     def open_filter(self) -> None:
+        if not self.page.FILTERS:
+            self.hints.say("This page has no list to filter.")
+            return
         self.filter.display = True
         self.set_focus(self.filter)
 

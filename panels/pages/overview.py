@@ -1,8 +1,8 @@
 """The page with every panel on it."""
 
 from textual.app import ComposeResult
-from textual.containers import Horizontal, Vertical
 
+from panels.boxes import Across, Down
 from panels.clamps import ClampsPanel
 from panels.configuration import ConfigurationPanel
 from panels.criterion import CriterionPanel
@@ -17,6 +17,9 @@ from panels.rig_episodes import RigEpisodesPanel
 from panels.rig_results import RigResultsPanel
 from panels.topics import TopicsPanel
 from panels.view import View
+
+VAST = 200  # columns, from which there are three of panels
+_MEDIUM_ROWS = range(30, 40)  # room for Recovery on the right, and not for every detail
 
 
 class OverviewPage(Page):
@@ -42,6 +45,9 @@ class OverviewPage(Page):
     .-tall OverviewPage OutputPanel { height: 22%; }
     .-tall OverviewPage MemoryPanel { height: auto; max-height: 9; }
     .-tall OverviewPage.-program CriterionPanel { max-height: 60%; }
+    .-tall OverviewPage #bench ConfigurationPanel { height: 4fr; }
+    .-tall OverviewPage #bench RecoveriesPanel { height: 3fr; }
+    .-tall OverviewPage #bench TopicsPanel { max-height: 30%; }
     OverviewPage #side ConfigurationPanel { max-height: 30%; }
 
     /* Of each pair of like panels, the one with more room is shown. */
@@ -50,18 +56,29 @@ class OverviewPage(Page):
     .-tall OverviewPage #campaign RecoveriesPanel,
     OverviewPage.-program #campaign RecoveriesPanel { display: none; }
 
+    OverviewPage.-medium #panels #campaign RecoveriesPanel { display: none; }
+    OverviewPage.-medium #panels #bench RecoveriesPanel { display: block; }
+    OverviewPage.-medium ClampsPanel, .-tall OverviewPage ClampsPanel {
+        height: auto;
+        min-height: 4;
+        max-height: 22%;
+    }
+
     .-vast OverviewPage #wide { display: block; width: 4fr; }
     .-vast OverviewPage #campaign HypothesesPanel { display: none; }
     .-vast OverviewPage #campaign CriterionPanel { max-height: 100%; }
     .-vast OverviewPage #panels #campaign RecoveriesPanel { display: block; }
     .-vast OverviewPage #bench RecoveriesPanel,
     .-vast OverviewPage #side RecoveriesPanel { display: none; }
+    Screen.-vast OverviewPage #bench ConfigurationPanel { height: auto; }
     .-vast OverviewPage #side ConfigurationPanel { display: block; height: 1fr; max-height: 100%; }
 
     OverviewPage.-at-rig RigResultsPanel, OverviewPage.-at-rig RigEpisodesPanel { display: block; }
     Screen OverviewPage.-at-rig #panels #campaign RecoveriesPanel,
     OverviewPage.-at-rig #panels RecoveriesPanel, OverviewPage.-at-rig ConfigurationPanel,
     .-short OverviewPage.-at-rig #campaign HypothesesPanel { display: none; }
+    Screen OverviewPage.-at-rig ClampsPanel,
+    Screen.-vast OverviewPage ClampsPanel { height: 1fr; min-height: 3; max-height: 100%; }
     OverviewPage.-at-rig InterlocksPanel { max-height: 70%; }
     OverviewPage.-at-rig HypothesesPanel, .-short OverviewPage.-at-rig TopicsPanel,
     .-short OverviewPage.-at-rig CriterionPanel { height: 1fr; }
@@ -88,21 +105,32 @@ class OverviewPage(Page):
         below = [OutputPanel()] if is_program else []
         self._panels = [*first, *wide, *side, *below]
         self.set_class(is_program, "-program")
-        with Horizontal(id="panels"):
-            yield Vertical(*first, id="campaign")
+        with Across(id="panels"):
+            yield Down(*first, id="campaign")
             if wide:
-                yield Vertical(*wide, id="wide")
-            yield Vertical(*side, id="side" if is_program else "bench")
+                yield Down(*wide, id="wide")
+            yield Down(*side, id="side" if is_program else "bench")
         yield from below
 
     def on_mount(self) -> None:
         assert self._shown
         self.show(*self._shown)
 
+    def on_resize(self) -> None:
+        self._arrange()
+
+    def _arrange(self) -> None:
+        """By the terminal's size, so that no panel changes sides when a banner appears."""
+        width, height = self.app.size
+        is_medium = height in _MEDIUM_ROWS and width < VAST and not self.has_class("-at-rig")
+        self.set_class(is_medium, "-medium")
+
     def show(self, view: View, needle: str = "") -> None:
         self._shown = view, needle
         if view.is_at_rig != self.has_class("-at-rig"):
             self.set_class(view.is_at_rig, "-at-rig")
+            if self.is_mounted:
+                self._arrange()
         for panel in self._panels:
             if view.is_at_rig or not isinstance(panel, RigResultsPanel | RigEpisodesPanel):
                 panel.show(view, needle)

@@ -2,13 +2,16 @@
 
 from dataclasses import replace
 
+from textual.events import Resize
+from textual.geometry import Size
+
 from engine.core.live import Interlock, Startup
 from engine.core.state import Recovery
 from engine.core.verdicts import Hypothesis
 from panels.panel import Panel
-from tests.console.still import change, shown_after, still_app
+from tests.console.still import change, settle, shown_after, still_app
 from tests.panels import views
-from tests.panels.terminal import drive, text
+from tests.panels.terminal import drive, rows, text
 
 HEADINGS = [
     "Blocking criterion",
@@ -111,3 +114,27 @@ def test_many_changes_do_not_push_the_prediction_off_a_small_screen():
 
 def test_a_running_attempt_says_how_many_there_are():
     assert "attempt 1 of 3" in shown_after(views.VERIFYING).splitlines()[1]
+
+
+def test_quick_resizes_settle_on_the_last():
+    async def script(pilot):
+        app, screen, sizes = pilot.app, pilot.app.screen, []
+        screen.screen_layout_refresh_signal.subscribe(app, lambda _: sizes.append(screen.size))
+        screen.post_message(Resize(Size(90, 30), Size(90, 30)))
+        screen.call_later(lambda: None)  # which keeps the two from being merged
+        screen.post_message(Resize(app.size, app.size))
+        await settle(pilot)
+        return {*sizes, screen.size}
+
+    assert drive(still_app(views.MOVING), script) == {Size(80, 24)}
+
+
+def test_every_panel_of_the_overview_ends_above_the_tabs_at_each_height():
+    async def script(pilot):
+        for height in (30, 36, 40, 44):
+            await pilot.resize_terminal(120, height)
+            for view in (views.MOVING, views.GATED):
+                await change(pilot, view)
+                assert rows(pilot.app)[-3].rstrip().endswith("╯"), height
+
+    drive(still_app(views.MOVING), script)

@@ -2,6 +2,7 @@
 
 Each trial is a campaign of one experiment on one warm graph. It starts from the nodes' history
 after 2 to 9 experiments of a healthy search, and runs the configuration that this search ran next.
+Its nodes have run before: one that is faulty from its first round has not degraded.
 """
 
 import json
@@ -130,14 +131,23 @@ def _measure(runner: Bench, path: Path, seed: int) -> dict[str, float]:
         return campaign
 
     profile, chance = load_profile(path), random.Random(seed)
-    search, histories = create("search", _changed(profile, SEARCHED), b""), list[bytes]()
+    search, histories = create("search", _changed(profile, 80), b""), list[bytes]()
     search.subscribe(
         lambda event, _: (
             event.type == "experiment_started"
             and histories.append((search.out / HISTORY).read_bytes())
         )
     )
+    search.subscribe(
+        lambda event, state: (
+            event.type == "standing_updated"
+            and state.spent >= SEARCHED
+            and search.pause("benchmark")
+        )
+    )
     searched = runner.campaign(search).experiments
+    lineups = [[each.config[slot] for slot in SLOTS] for each in searched]
+    turns = [turn for turn in range(2, len(searched)) if lineups[turn] in lineups[:turn]]
     wild = create("random", _changed(profile, RANDOM), histories[-1], planner="random")
     healthy = [each.observation for each in (*searched, *runner.campaign(wild).experiments)]
     alarms = [seen.fault for seen in healthy if seen and seen.fault and seen.is_degraded]
@@ -146,7 +156,7 @@ def _measure(runner: Bench, path: Path, seed: int) -> dict[str, float]:
 
     runner.wrong, outcomes = 0, Counter[str]()
     for number in range(TRIALS):
-        fault, turn = draw(chance), chance.randrange(2, len(searched))
+        fault, turn = draw(chance), chance.choice(turns)
         written = f"{fault.node}:{fault.ailment}:size={fault.size}:axis={fault.axis}"
         written += f":after={fault.after}" + ":lasts" * fault.lasts
         trial = _changed(profile, 1, searched[turn].config | {"pose": SLOTS["pose"][0]})

@@ -44,6 +44,11 @@ def diagnose(
     """
     history, found = history.about(circuit), dict[str, Finding]()
     for each in surveys:
+        repeating = {
+            s.node
+            for s in circuit.stages
+            if _repeats(s, each.readings[s.node].opening, history.of(s))
+        }
         for stage in circuit.stages:
             past, reading = history.of(stage), each.readings[stage.node]
             if past.rounds >= _FEWEST_ROUNDS and past.seeds and stage.node not in found:
@@ -52,6 +57,8 @@ def diagnose(
                     *_in_values(stage, reading, past, caution),
                     *_in_timing(reading, past, busy, slowdown),
                 )
+                if stage.node in repeating and not repeating.isdisjoint(stage.upstream):
+                    signs = tuple(sign for sign in signs if sign[0] is not Symptom.STALE)  # an echo
                 if signs:
                     found[stage.node] = Finding(stage.node, *signs[0])
             past.note(stage, reading)
@@ -90,8 +97,7 @@ def _in_opening(
     stage: Stage, opening: Opening, past: Past, caution: float
 ) -> Iterator[tuple[Symptom, str]]:
     stale = Symptom.STALE, f"{stage.outputs[0]} repeated an earlier answer to other inputs"
-    asked = opening.given_print, stage.own
-    is_repeat = past.answers.get(opening.answer_print, asked) != asked
+    is_repeat = _repeats(stage, opening, past)
     if is_repeat and opening.size >= _BULKY and past.has_varied and not past.has_repeated:
         yield stale
     # Other nodes upstream may ask of it what the line was never fitted to.
@@ -109,6 +115,13 @@ def _in_opening(
         amount = f"{offsets[worst]:+.2g} {units[worst]}"
         said = f"is {amount} from what its inputs gave before (usually within {allowed[worst]:.2g})"
         yield Symptom.BIAS, f"{opening.answer.names[worst]} {said}"
+
+
+def _repeats(stage: Stage, opening: Opening | None, past: Past) -> bool:
+    if opening is None:
+        return False
+    asked = opening.given_print, stage.own
+    return past.answers.get(opening.answer_print, asked) != asked
 
 
 def _in_timing(

@@ -36,6 +36,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as name:
         folder, run = Path(name), Path(name, "pick-run")
         os.environ["BENCHSIDE_RIG_DIR"] = str(folder / "rigs")
+        os.environ["BENCHSIDE_SKILLS_DIR"] = str(folder / "skills")
         if "help" in options.only:
             figures |= _console_launch.helps(folder, 3 * options.rounds)
         if "frame" in options.only:

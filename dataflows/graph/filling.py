@@ -34,7 +34,9 @@ def filled(
         among = {p.slot: tuple(map(str, p.options)) for p in had if p.slot in profile.nodes.slots}
         nodes = profile.nodes.model_copy(update={"among": among | profile.nodes.among})
         bench = Bench.load(profile.model_copy(update={"nodes": nodes}), path, rig_arm).with_slots()
-    update = {"params": with_conditions(bench), "nodes": profile.nodes}
+    # `among` is now in the slots' choices, where an edit of it is one that a campaign can take.
+    nodes = profile.nodes.model_copy(update={"among": {}})
+    update = {"params": with_conditions(bench), "nodes": nodes}
     return bench.profile.model_copy(update=update)
 
 

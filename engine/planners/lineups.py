@@ -40,6 +40,18 @@ class Lineup:
         clean = [trial for trial in self.trials if trial.genuine]
         return min(clean, key=self._standing, default=self.trials[-1])
 
+    @cached_property
+    def springboard(self) -> Trial:
+        """The best on all but the criterion that tuning has met least, which a new node is for."""
+        clean, blocking = [t for t in self.trials if t.genuine], self.best.evaluation.blocking
+        if not (clean and blocking):
+            return self.best
+        met = Counter(r.criterion for t in clean for r in t.evaluation.results if r.passed)
+        criteria = self.view.goal.criteria
+        stubborn = min(criteria, key=lambda each: (met[each], each != blocking.criterion))
+        rest = [each for each in criteria if each != stubborn]
+        return min(clean, key=lambda t: (distance(rest, t.observation), self._standing(t)))
+
     @property
     def standing(self) -> tuple[float, float]:
         """Less is better."""

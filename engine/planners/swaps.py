@@ -88,7 +88,7 @@ def _swaps(view: PlannerView, lineups: Sequence[Lineup], shunned: set[Choice]) -
     tried = {each.choices for each in lineups} | {choices_in(view, config) for config in asked}
     met = frozenset().union(*tried)
     for parent in lineups:
-        best = parent.best
+        best = parent.springboard
         signs = list(symptoms(best, view.goal)) if best.genuine else []
         found = []
         for name, param in view.params.items():
@@ -119,7 +119,7 @@ def _going_back(view: PlannerView, chosen: Lineup, latest: Lineup) -> str:
 
 
 def _propose(view: PlannerView, swap: _Swap) -> Proposal:
-    parent, actions = swap.parent.best, _actions(view, swap)
+    parent, actions = swap.parent.springboard, _actions(view, swap)
     if parent.observation.fault:
         hypothesis = Hypothesis(
             text=f"{ending(parent)}. {actions[0]} should lower faults 1→0.",
@@ -157,7 +157,7 @@ def _prediction(view: PlannerView, parent: Trial, symptom: Symptom | None) -> Pr
 
 def _leads(swap: _Swap, metric: str) -> list[str]:
     """What tuning has left uncured, in full and in short."""
-    parent, runs = swap.parent.best, swap.parent.runs
+    parent, runs = swap.parent.springboard, swap.parent.runs
     after = f"after {runs} tries" if runs > 1 else "so far"
     failing = (r for r in parent.evaluation.results if not r.passed)
     if result := next((r for r in failing if r.criterion.metric == metric), None):
@@ -171,7 +171,7 @@ def _leads(swap: _Swap, metric: str) -> list[str]:
 
 def _actions(view: PlannerView, swap: _Swap) -> list[str]:
     name, new = swap.choice
-    old, topic = swap.parent.best.config[name], view.params[name].slot
+    old, topic = swap.parent.springboard.config[name], view.params[name].slot
     if NO_NODE not in (old, new):
         return [f"Swapping {old} for {new}", f"Swapping in {new}"]
     if new == NO_NODE:

@@ -198,8 +198,10 @@ class Bench:
                 with (folder / name).open("rb") as file:
                     hashes[name] = hashlib.file_digest(file, "sha256").hexdigest()
         ids = {node.id for node in self.graph.nodes} | self.profile.params.keys()
-        own = [m for each in ids for m in self.candidates(each) if m and not m.is_built_in]
-        return hashes | hash_files({file for manifest in own for file in manifest.files()}, folder)
+        typed = [(m, "") for each in ids for m in self.candidates(each)]
+        typed += [(self.as_written(node), node.args) for node in self.graph.nodes if node.args]
+        files = {file for m, args in typed if m and not m.is_built_in for file in m.files(args)}
+        return hashes | hash_files(files, folder)
 
 
 def settings_of(profile: Profile, profile_path: Path) -> Settings:

@@ -31,7 +31,7 @@ class Skills:
     """The library, beside the nodes' files. Each node is hashed once, so keep none for long."""
 
     library: Library = field(default_factory=Library)
-    _hashed: dict[Path, dict[str, str]] = field(default_factory=dict)
+    _hashed: dict[tuple[Path, str], dict[str, str]] = field(default_factory=dict)
 
     def all(self) -> list[Skill]:
         return [skill_named(self.library, name, self._hashes) for name in self.library.names()]
@@ -46,7 +46,7 @@ class Skills:
             card = self.library.card(name).sound
             nodes = card.nodes if card and robot in (None, card.robot) else ()
             own = (node for node in nodes if node.name == manifest.name)
-            if any(node.hashes == self._of(manifest) for node in own) and (
+            if any(node.hashes == self._of(manifest, node.args) for node in own) and (
                 skill_named(self.library, name, self._hashes).state is State.READY
             ):
                 return True
@@ -71,19 +71,19 @@ class Skills:
             args=node.args,
             env=node.env,
             params=params,
-            hashes=self._of(manifest) if manifest else _untyped(programs),
+            hashes=self._of(manifest, node.args) if manifest else _untyped(programs),
         )
 
     def _hashes(self, node: CardNode, folders: tuple[str, ...]) -> dict[str, str]:
         if node.programs:
             return _untyped(node.programs)
         homes = [Path(node.manifest).parent, *map(Path, folders)] if node.manifest else []
-        return self._of(Registry.load(homes)[node.name])
+        return self._of(Registry.load(homes)[node.name], node.args)
 
-    def _of(self, manifest: Manifest) -> dict[str, str]:
-        if manifest.file not in self._hashed:
-            self._hashed[manifest.file] = manifest.hashes()
-        return self._hashed[manifest.file]
+    def _of(self, manifest: Manifest, args: str) -> dict[str, str]:
+        if (key := (manifest.file, args)) not in self._hashed:
+            self._hashed[key] = manifest.hashes(args)
+        return self._hashed[key]
 
 
 def scope_of(bench: Bench) -> Scope:

@@ -1,6 +1,7 @@
 """What a node says of itself: its ports, its parameters, its needs and how it is launched."""
 
 import os
+import shlex
 import sys
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -15,7 +16,8 @@ from dataflows.graph.task import Params
 from engine.core.contract import Param, Perception
 from engine.core.model import Record, Value, spell
 from engine.runners.imports import module_files, with_imports
-from engine.runners.sources import hash_files
+from engine.runners.named import named_files
+from engine.runners.sources import hash_files, listed_files
 
 PREFIX, SUFFIX = "benchside:", ".node.toml"
 BUILT_IN_FOLDER = Path(__file__).parents[1] / "manifests"
@@ -172,23 +174,29 @@ class Manifest(Declared):
         python = [*filter(None, [self.interpreter]), *["-P"] * self.is_built_in]
         return [*python, *(["-m", run.module] if run.module else [str(self.script)]), *run.args]
 
-    def files(self) -> set[Path]:
-        """The manifest, its code with its local imports, and the files and models that it names."""
-        run = self.run
+    def files(self, args: str = "") -> set[Path]:
+        """The manifest, its code with its local imports, and the files and models that it names.
+
+        `args` are a graph's own for it.
+        """
+        run, more = self.run, shlex.split(args)
+        python_path = str(run.env.get("PYTHONPATH", ""))
         home = BUILT_IN_FOLDER.parents[1] if self.is_built_in else self.folder
-        named = [self.locate(word) for word in (run.script or "", *run.command, *run.args)]
+        named = [self.locate(word) for word in (run.script or "", *run.command, *run.args, *more)]
         code = [path for path in named if os.path.isfile(path)]  # noqa: PTH113  a word may be too long for a path
         roots = [*(path.parent for path in code), home]
-        roots += map(self.locate, filter(None, str(run.env.get("PYTHONPATH", "")).split(":")))
+        roots += map(self.locate, filter(None, python_path.split(":")))
         for module in filter(None, [run.module]):
             code += module_files(f"{module}.__main__", roots)
+        if not self.is_built_in:
+            code += named_files([*self.command(), *more], self.folder, python_path)
         needed = map(self.locate, (*self.needs.files, *self.needs.models))
-        data = {p for path in needed for p in (path, *path.rglob("*")) if p.is_file()}
+        data = listed_files((str(path) for path in needed if path.exists()), self.folder)
         return {self.file, *with_imports(code, roots), *data}
 
-    def hashes(self) -> dict[str, str]:
+    def hashes(self, args: str = "") -> dict[str, str]:
         """Of `files`, named from the manifest's folder."""
-        return hash_files(self.files(), self.folder)
+        return hash_files(self.files(args), self.folder)
 
     def _program(self, word: str) -> str:
         """A bare name is looked for on the path, as in a shell."""

@@ -196,3 +196,33 @@ def test_a_script_is_typed_by_the_manifest_beside_it_and_known_by_its_name(tmp_p
 def test_a_wrong_nodes_table_names_the_key_and_the_fix(tmp_path, nodes, fix):
     with pytest.raises(BadInputError, match=fix):
         load(tmp_path, nodes)
+
+
+@pytest.mark.parametrize(
+    ("run", "named"),
+    [
+        ('run.command = ["python3", "-m", "mine"]', {"mine.py"}),
+        ('run.command = ["sh", "start.sh"]', {"start.sh", "mine.py"}),
+        ('run.script = "mine.py"\nrun.args = ["--config=gains.yaml"]', {"mine.py", "gains.yaml"}),
+        ('run.script = "mine.py"\nneeds.files = ["lib"]', {"mine.py", "lib/tool.py"}),
+    ],
+)
+def test_a_node_is_hashed_by_the_code_that_it_runs_and_not_by_its_caches(tmp_path, run, named):
+    write(tmp_path, GRASP.replace('run.script = "mine.py"', run))
+    (tmp_path / "start.sh").write_text("exec python3 mine.py")
+    (tmp_path / "lib/__pycache__").mkdir(parents=True)
+    for name in ("gains.yaml", "lib/tool.py", "lib/__pycache__/tool.pyc"):
+        (tmp_path / name).touch()
+    assert set(Registry.load([tmp_path])["mine"].hashes()) == {"mine.node.toml", *named}
+
+
+def test_a_file_in_the_graphs_args_is_frozen_where_the_node_reads_it(tmp_path):
+    write(tmp_path / "nodes", GRASP.replace("seen =", "target =").replace("grip =", "plan ="))
+    (tmp_path / "nodes/gains.yaml").touch()
+
+    path = copy_pick(
+        tmp_path,
+        lambda p: p.update(params={"blend": p["params"]["blend"]}, arms={}),
+        lambda nodes: nodes["grasp"].update(path="benchside:mine", args="gains.yaml"),
+    )
+    assert "nodes/gains.yaml" in Bench.load(load_profile(path), path).hash_sources()

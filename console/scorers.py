@@ -1,6 +1,5 @@
 """Which frozen files a campaign may see edited: those known to play no part in scoring."""
 
-import shlex
 from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
@@ -9,7 +8,7 @@ import yaml
 
 from console.copies import Texts
 from console.environ import user_environ
-from dataflows.foreign.file import ForeignNode, publisher, read_graph
+from dataflows.foreign.file import publisher, read_graph
 from dataflows.graph.bench import find_graph
 from dataflows.graph.catalogue import ENVIRONMENTS
 from engine.core.contract import Profile, RunnerKind
@@ -75,19 +74,10 @@ def _roles(profile: Profile, profile_path: Path, folder: Path) -> tuple[set[Path
         others = named_files(spec.command, cwd, python_path)
     else:
         graph = read_graph(find_graph(profile, profile_path), variables)
-        files = {name: _files_of(node, variables) for name, node in graph.nodes.items()}
+        files = {name: node.files(variables) for name, node in graph.nodes.items()}
         scorer |= files.get(publisher(spec.metrics_topic or ""), set())
         others = graph.files.union(*files.values())
     return {path.resolve() for path in scorer}, {path.resolve() for path in others}
-
-
-def _files_of(node: ForeignNode, variables: Mapping[str, str]) -> set[Path]:
-    python_path = str(node.env.get("PYTHONPATH", variables.get("PYTHONPATH", "")))
-    words = shlex.split(node.args) if node.takes_args else []
-    python = ["python"] if node.is_python else []
-    commands = [[*python, str(program), *words] for program in node.programs(variables)]
-    commands = commands or [["sh", "-c", node.args]]
-    return set().union(*(named_files(command, node.cwd, python_path) for command in commands))
 
 
 def _rewires_scorer(profile: Profile, profile_path: Path, path: Path, texts: Texts) -> bool:

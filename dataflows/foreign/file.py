@@ -13,6 +13,7 @@ from dataflows.foreign.descriptor import expand, yaml_files
 from engine.core.live import Node
 from engine.core.model import Value
 from engine.core.problems import Place, refusal, suggest
+from engine.runners.named import named_files
 
 TAP = "benchside-tap"
 """The id of the node that is added to the graph."""
@@ -95,6 +96,15 @@ class ForeignNode:
     @property
     def is_python(self) -> bool:
         return bool(self.operators) or self.path.endswith(".py")
+
+    def files(self, environ: Mapping[str, str]) -> set[Path]:
+        """Its code, the local modules that this imports, and what is plainly its input."""
+        python_path = str(self.env.get("PYTHONPATH", environ.get("PYTHONPATH", "")))
+        words = shlex.split(self.args) if self.takes_args else []
+        python = ["python"] if self.is_python else []
+        commands = [[*python, str(program), *words] for program in self.programs(environ)]
+        commands = commands or [["sh", "-c", self.args]]
+        return set().union(*(named_files(command, self.cwd, python_path) for command in commands))
 
     def programs(self, environ: Mapping[str, str]) -> list[Path]:
         """Where dora would find the files that it runs, whether or not they exist."""

@@ -27,7 +27,6 @@ from engine.runners.command import Command
 from engine.runners.endings import classify, classify_error, one_line
 from engine.runners.environment import as_text, environment
 from engine.runners.metrics import needed_metrics, read_metrics, select_metrics
-from engine.runners.named import named_files
 from engine.runners.protocol import Again, Ending, Launch, Run
 from engine.runners.sources import hash_files
 
@@ -55,7 +54,8 @@ class GraphProgram:
         if problems := dict(keys.graph_problems(profile, self._graph)):
             raise refusal(profile_path, problems)
         self._python = self._find("python3") or self._find("python") or "python3"
-        self._files = self._graph.files.union(*map(self._files_of, self._graph.nodes.values()))
+        named = (node.files(self._variables) for node in self._graph.nodes.values())
+        self._files = self._graph.files.union(*named)
         self.monitor = GraphMonitor(self._graph, lambda run: not self._is_command(run))
 
     def hash_sources(self) -> dict[str, str]:
@@ -153,14 +153,6 @@ class GraphProgram:
     def _find(self, name: str) -> str | None:
         found = shutil.which(name, path=self._variables.get("PATH"))
         return found and str(Path(found).absolute())
-
-    def _files_of(self, node: ForeignNode) -> set[Path]:
-        python_path = str(node.env.get("PYTHONPATH", self._variables.get("PYTHONPATH", "")))
-        words = shlex.split(node.args) if node.takes_args else []
-        python = ["python"] if node.is_python else []
-        commands = [[*python, str(program), *words] for program in node.programs(self._variables)]
-        commands = commands or [["sh", "-c", node.args]]
-        return set().union(*(named_files(command, node.cwd, python_path) for command in commands))
 
     def _how_to_build(self, node: ForeignNode) -> str:
         if not node.build:

@@ -34,12 +34,13 @@ def meters(live: Live, state: CampaignState | None, now: float) -> list[Meter]:
     """A rollout has no state."""
     shown = _budget(state, now) if state else []
     done, total = live.episodes_done, live.episodes_total
+    moving = f"; {wording.in_motion(live)}" if live.episodes_moving else ""
     if live.startup:
         shown.append(Meter("Start-up", live.startup.fraction, wording.starting(live.startup)))
     elif total and state is None:
-        shown.append(Meter("Rollout", done / total, f"{done:,} of {total:,}"))
+        shown.append(Meter("Rollout", done / total, f"{done:,} of {total:,}{moving}"))
     elif total and state and state.running:
-        amount = f"{done:,} of {wording.count(total, state.profile.unit)}"
+        amount = f"{done:,} of {wording.count(total, state.profile.unit)}{moving}"
         shown.append(Meter(_job(state), done / total, amount))
     return shown
 

@@ -40,7 +40,7 @@ def tell_rig(event: ev.Event, state: CampaignState, rig: RigState) -> list[str]:
         case ev.RigEpisodeStarted():
             return [_started(rig.episodes[-1], state, rig)]
         case ev.RigEpisodeCompleted():
-            return indent(_ended(rig.episodes[-1]))
+            return indent(wording.swapped(event.observation) + _ended(rig.episodes[-1]))
     return []
 
 

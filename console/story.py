@@ -64,7 +64,7 @@ def tell(event: ev.Event, state: CampaignState) -> list[str]:
         case ev.VerificationStarted():
             return ["", _attempt_started(state), *_command(event.action, state)]
         case ev.VerificationCompleted():
-            return indent(_attempt_completed(event, state))
+            return indent(wording.swapped(event.observation) + _attempt_completed(event, state))
     return tell_rig(event, state, state.rig) if state.rig else []
 
 
@@ -129,7 +129,8 @@ def _started(experiment: Experiment, state: CampaignState) -> list[str]:
 
 
 def _completed(experiment: Experiment, state: CampaignState) -> list[str]:
-    lines = indent(_result(experiment, state))
+    swaps = wording.swapped(experiment.observation) if experiment.observation else []
+    lines = indent(swaps + _result(experiment, state))
     if experiment.beside or experiment is not state.experiments[-1]:  # others' lines lie between
         return ["", f"{experiment.id} ended at {wording.duration(state.active_s)}:", *lines]
     return lines

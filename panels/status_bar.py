@@ -2,6 +2,7 @@
 
 from rich.text import Text
 
+from engine.core.live import Live
 from engine.core.rig import Purpose
 from engine.core.tally import scored
 from engine.core.wording import attempt_of
@@ -19,13 +20,21 @@ class StatusBar(Bar):
     def draw(self, view: View, width: int) -> Text:
         name = line((view.state.profile.name, f"bold {ACCENT}"))
         name.truncate(max(_LEAST_NAME, width - _BESIDE_NAME), overflow="ellipsis")
-        left = line(" ") + name + line("  ", *_activity(view, width), *_pending(view))
+
+        def left_with(motion: str = "", has_bar: bool = True) -> Text:
+            activity = _activity(view, width, motion, has_bar)
+            return line(" ") + name + line("  ", *activity, *_pending(view))
+
+        left = left_with()
         spent = [line((f"{what} ", QUIET), amount) for what, amount in _spent(view).items()]
         # The room is set by the longest activity, so that items do not come and go with it.
         room = width - max(left.cell_len, name.cell_len + (50 if width >= _WIDE else 22))
         while spent and sum(text.cell_len + 2 for text in spent) > room:
             spent.pop()
-        text = spread(left, Text("  ").join(spent) + " ", width)
+        right = Text("  ").join(spent) + " "
+        fuller = (left_with(*form) for form in _motions(view.live))
+        left = next((each for each in fuller if each.cell_len + right.cell_len + 2 <= width), left)
+        text = spread(left, right, width)
         text.truncate(width, overflow="ellipsis")
         return text
 
@@ -53,7 +62,15 @@ def _pending(view: View) -> list[Part]:
     return [] if state.status else [(f"  {words}", f"bold {ACCENT}") for words in waiting]
 
 
-def _activity(view: View, width: int) -> list[Part]:
+def _motions(live: Live) -> list[tuple[str, bool]]:
+    """Ways to say what is in motion, longest first, and whether each leaves room for the bar."""
+    if not live.episodes_moving:
+        return []
+    whole, at = f"  {wording.in_motion(live)}", f" at {live.moving_s:.0f} s"
+    return [(whole, True), (whole, False), (f", {live.episodes_moving}{at}", False), (at, False)]
+
+
+def _activity(view: View, width: int, motion: str, has_bar: bool) -> list[Part]:
     state, live = view.state, view.live
     if state.status:
         return [wording.words(state.status)]
@@ -81,6 +98,6 @@ def _activity(view: View, width: int) -> list[Part]:
         return [name]
     progress = f"{live.episodes_done}/{live.episodes_total}"
     done = live.episodes_done / live.episodes_total
-    if width < _WIDE:
-        return [f"{name} ", *bar(done, 5), f" {progress}"]
-    return [f"{name} ", *bar(done, 16), f" {progress}", (f" {state.profile.unit}s", QUIET)]
+    cells, unit = (5, "") if width < _WIDE else (16, f" {state.profile.unit}s")
+    drawn = [*bar(done, cells), " "] if has_bar else []
+    return [f"{name} ", *drawn, progress, (motion or unit, QUIET)]

@@ -1,11 +1,13 @@
 """The phrases that the panels and the headless log share."""
 
+from itertools import groupby
+
 from engine.core.contract import Budget, Criterion, Goal, Profile
 from engine.core.evidence import best_on_objective, fingerprint, headway, shortfall
-from engine.core.live import Startup
+from engine.core.live import Live, Startup
 from engine.core.memory import RECHECK, SKILL, Memory
 from engine.core.model import Config, Value, figure
-from engine.core.observation import ClampSummary, Observation
+from engine.core.observation import ClampSummary, Observation, Swap
 from engine.core.state import EDIT, FINAL_CHECK, CampaignState, Experiment, Verification
 from engine.core.verdicts import CriterionResult, Judgement, Prediction, Status
 from engine.core.wording import held_out, reading
@@ -218,6 +220,26 @@ def episodes(observation: Observation, unit: str = "episode") -> str:
     classes = ", ".join(f"{amount} {name}" for name, amount in failures if amount)
     total = f"{observation.successes:,} of {count(observation.episodes, unit)} succeeded"
     return f"{total} ({classes})" if classes else total
+
+
+def swapped(observation: Observation) -> list[str]:
+    """A line for each change of the running graph. Nodes that changed together share one."""
+    lines = []
+    for (took_s, failure), swaps in groupby(observation.swaps, lambda s: (s.seconds, s.failure)):
+        what, took = ", ".join(map(_change, swaps)), seconds(took_s)
+        said = f"failed after {took}: {what}; {failure}" if failure else f"in {took}: {what}"
+        lines.append(f"hot swap {said}")
+    return lines
+
+
+def _change(swap: Swap) -> str:
+    if swap.old == swap.new:
+        return f"{swap.node} restarted" if not swap.failure else f"restart of {swap.node}"
+    return f"{swap.node} {swap.old}→{swap.new}"
+
+
+def in_motion(live: Live) -> str:
+    return f"{live.episodes_moving:,} in motion, {live.moving_s:.0f} s in"
 
 
 def decided(gate_id: str, approved: bool) -> str:

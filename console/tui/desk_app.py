@@ -217,4 +217,5 @@ def _without_meters(view: View) -> View:
 
 def _without_progress(view: View) -> View:
     live = replace(view.live, episodes_done=0, clamps=(), output=(), samples=(), scene=None)
+    live = replace(live, episodes_moving=0, moving_s=0.0)
     return _without_meters(replace(view, live=live, active_s=0))

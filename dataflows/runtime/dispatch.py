@@ -29,6 +29,7 @@ from engine.guard.tally import merge_summaries
 
 _STALL_SHARE = 0.25  # of the silence that is a hang
 _STALL_S = 1.0  # at least, as reports come only five times a second
+_SHOW_EVERY_S = 0.5  # each change of what is in motion costs a repaint
 _GRACE_S = 1.0  # for a cancelled job's arms to come to rest, or a failed job's traces to be saved
 
 
@@ -48,6 +49,8 @@ class Share:
     clamps: tuple[ClampSummary, ...] = ()
     motion: Motion = Motion.MOVING
     steps: int = -1
+    moving: int = 0
+    moving_s: float = 0.0
     finished: bool = False
     began: bool = False
     trouble: str = ""
@@ -68,6 +71,7 @@ class Share:
         self.verdicts += progress.verdicts
         self.clamps, self.motion = progress.clamps, progress.motion
         self.steps, self.finished = progress.steps, progress.finished
+        self.moving, self.moving_s = progress.moving, progress.moving_s
         self.began, self.trouble = progress.began, progress.trouble
 
 
@@ -77,6 +81,8 @@ class Dispatch:
         self._graph = bench.graph_for(job.config)
         self.spent_s = 0.0  # time in which the job was free to move
         self.is_running = False
+        self.in_motion = 0, 0.0  # how many episodes, and the simulated seconds of the furthest
+        self._shown_s = -math.inf
         self.fault: Fault | None = None
         lanes = instance.lanes[: len(job.seeds)]
         self.shares = {lane: Share(job.seeds[n :: len(lanes)]) for n, lane in enumerate(lanes)}
@@ -92,7 +98,7 @@ class Dispatch:
         try:
             self.fault = self._run(stops, is_cancelled, errand)
         finally:
-            self.is_running = False
+            self.is_running, self.in_motion = False, (0, 0.0)
         return self.fault
 
     def stalls(self) -> list[Stall]:
@@ -145,6 +151,7 @@ class Dispatch:
             for share in shares:
                 share.wait(elapsed_s)
             self.listen(0.1)
+            self._show_motion()
             self.spent_s += 0 if any(share.motion is Motion.HELD for share in shares) else elapsed_s
             cancelled_s += elapsed_s if is_cancelled() else 0
             if self._is_done() or cancelled_s > _GRACE_S:
@@ -155,6 +162,12 @@ class Dispatch:
                 detail = f"{len(job.seeds)} episodes were not done in {limit_s:g} s"
                 return Fault(kind=FaultKind.TIMEOUT, detail=detail)
         return None
+
+    def _show_motion(self) -> None:
+        moving, now_s = [s for s in self.shares.values() if s.moving], time.monotonic()
+        if moving and now_s - self._shown_s >= _SHOW_EVERY_S:
+            self.in_motion = sum(s.moving for s in moving), max(s.moving_s for s in moving) // 1
+            self._shown_s = now_s
 
     def _opening(self, lane: Lane, share: Share) -> Open:
         """An experiment's lanes and stages share the run's cap on traces, by their episodes."""

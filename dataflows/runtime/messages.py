@@ -79,6 +79,8 @@ class Progress(Record):
     verdicts: tuple[Verdict, ...]  # since the last report
     clamps: tuple[ClampSummary, ...]  # since the work began
     finished: bool
+    moving: int = 0  # simulated episodes that have begun and have no verdict
+    moving_s: float = 0.0  # how long those have run
     began: bool = True  # on a rig, not before the arm is at its start pose
     trouble: str = ""  # why a rig could not run the episode, or what it struck in a check
 

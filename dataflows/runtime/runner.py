@@ -123,11 +123,15 @@ class DataflowRunner:
         dispatch = self._dispatch
         shares = list(dispatch.shares.values()) if dispatch else []
         is_leased = now_s - self._renewed_ns / 1e9 < LEASE_S
+        done, total = sum(len(s.verdicts) for s in shares), sum(len(s.seeds) for s in shares)
+        moving, moving_s = dispatch.in_motion if dispatch else (0, 0.0)
         return replace(
             self._graph.live(),
             motion=self._motion({share.motion for share in shares} if self._is_running else set()),
-            episodes_done=sum(len(share.verdicts) for share in shares),
-            episodes_total=sum(len(share.seeds) for share in shares),
+            episodes_done=done,
+            episodes_total=total,
+            episodes_moving=min(moving, total - done),
+            moving_s=moving_s,
             interlocks=(
                 Interlock(
                     "stop latch", not self._is_latched, "latched" if self._is_latched else "clear"

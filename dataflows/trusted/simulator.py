@@ -80,10 +80,10 @@ class Simulator:
         """Wait for one command and apply it. A stop discards whatever of it is left."""
         command = None
         while command is None and self._may_move(current):
-            self._report(Motion.MOVING)
+            self._report(Motion.MOVING, current)
             command = self._receive(current)
         while not current.tick and self._may_move(current) and self._awaits_clearance(current):
-            self._report(Motion.MOVING)
+            self._report(Motion.MOVING, current)
             time.sleep(_CLEARANCE_POLL_S)
         # Screening the steps back to back takes half the time, as physics evicts the CPU's caches.
         for decision in list(current.screen(command)) if command else ():
@@ -101,7 +101,7 @@ class Simulator:
                 self._viewer.glance(current)
             if self._switches.leased or self._is_stopped():
                 return not self._is_stopped()
-            self._report(Motion.HELD)
+            self._report(Motion.HELD, current)
             time.sleep(_POLL_S)
 
     def _awaits_clearance(self, current: Round) -> bool:
@@ -121,7 +121,7 @@ class Simulator:
     def _is_stopped(self) -> bool:
         return self._switches.stops != self._stops
 
-    def _report(self, motion: Motion, finished: bool = False) -> None:
+    def _report(self, motion: Motion, current: Round | None = None, finished: bool = False) -> None:
         now_s = time.monotonic()
         if finished or self._verdicts or now_s - self._reported_s >= REPORT_EVERY_S:
             self._link.send(
@@ -131,6 +131,8 @@ class Simulator:
                     verdicts=tuple(self._verdicts),
                     clamps=self._tally.summaries(),
                     finished=finished,
+                    moving=int(current.active.sum()) if current else 0,
+                    moving_s=current.time_s if current else 0.0,
                 )
             )
             self._reported_s, self._verdicts = now_s, []

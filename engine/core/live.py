@@ -165,3 +165,5 @@ class Live:
     samples: tuple[Sample, ...] = ()  # of the topics of interest
     scene: Scene | None = None  # while it is of interest
     topics_note: str = ""  # where the topics are listed but not being measured, why
+    episodes_moving: int = 0  # in a simulator: begun, and as yet without a verdict
+    moving_s: float = 0.0  # how many simulated seconds the furthest of those has run

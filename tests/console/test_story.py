@@ -3,8 +3,9 @@
 from console import summary
 from console.story import tell
 from engine.core.live import Live
-from engine.core.observation import FaultKind
+from engine.core.observation import FaultKind, Swap
 from panels import wording
+from panels.detail.account import account
 from panels.view import View
 from tests.console.test_screen import shown_after
 from tests.support.campaigns import create
@@ -71,3 +72,27 @@ def test_verification_shows_what_was_observed_and_the_bound_as_a_bound(tmp_path)
     shown = " ".join(screen(state).split())
     assert "success_rate 1 ≥0.9907 >=0.95" in shown
     assert "attempt 1 of 3 passed" in shown
+
+
+def test_the_log_and_the_experiment_page_say_what_was_swapped_or_why_not(tmp_path):
+    swaps = (
+        Swap(node="pose", old="true-pose", new="true-pose", seconds=0.4),
+        Swap(node="grasp", old="top-grasp", new="end-grasp", seconds=0.5),
+        Swap(node="sieve", old="none", new="smooth", seconds=0.5),
+        Swap(node="grasp", old="end-grasp", new="mine", seconds=3, failure="it gave no answer"),
+    )
+
+    class Swapping(SyntheticRunner):
+        def run(self, job):
+            return super().run(job).model_copy(update={"swaps": swaps * (len(self.jobs) == 1)})
+
+    campaign, log = create(tmp_path, Swapping(lambda _: Truth()), budget={"experiments": 1}), []
+    campaign.subscribe(lambda event, state: log.extend(tell(event, state)))
+    campaign.run()
+    page = [text.plain for text in account(campaign.state, campaign.state.experiments[0], 100)]
+    for lines in (log, page):
+        assert [line.strip() for line in lines if "hot swap" in line] == [
+            "hot swap in 0.40 s: pose restarted",
+            "hot swap in 0.50 s: grasp top-grasp→end-grasp, sieve none→smooth",
+            "hot swap failed after 3.0 s: grasp end-grasp→mine; it gave no answer",
+        ]

@@ -14,6 +14,7 @@ from panels.interlocks import InterlocksPanel
 from panels.recoveries import RecoveriesPanel
 from panels.safety_bar import safety
 from panels.startup import StartupBanner
+from panels.status_bar import StatusBar
 from panels.topics import TopicsPanel
 from panels.verdict import VerdictBanner
 from tests.panels import rig_views, views
@@ -105,3 +106,12 @@ def test_an_arm_that_does_not_answer_is_not_said_to_be_on_or_off(powered):
     silent = rig_views.status(powered=powered, joints_rad=())
     view = views.vary(rig_views.ARMED, {"rig": silent})
     assert (safety(view).label, InterlocksPanel().caption(view)) == ("? UNKNOWN", "motors unknown")
+
+
+@pytest.mark.parametrize(("width", "said"), [(80, "at 3 s"), (160, "128 in motion, 3 s in")])
+def test_the_status_line_says_what_is_in_motion_and_drops_nothing_for_it(width, said):
+    still = views.vary(views.MOVING, {"episodes_done": 0})
+    moving = views.vary(still, {"episodes_moving": 128, "moving_s": 3.0})
+    before, after = (StatusBar().draw(view, width).plain for view in (still, moving))
+    assert said in after and "0/128" in after
+    assert after.partition("experiments")[2] == before.partition("experiments")[2]

@@ -205,3 +205,17 @@ def test_a_restart_that_fails_ends_in_a_relaunch(runner, tmp_path, monkeypatch):
     runner.start()
     (swap,) = assert_runs_as_if_fresh(runner, tmp_path).swaps
     assert "did not call dora.Node()" in swap.failure and not simulator.is_running()
+
+
+def test_episodes_show_as_in_motion_until_they_end(runner, monkeypatch):
+    monkeypatch.setattr(runner, "renew", lambda: None)  # so they stand at their first step
+    monkeypatch.setattr(runner, "_renewed_ns", 0)
+    runner.start()
+    with ThreadPoolExecutor(1) as pool:
+        job = pool.submit(runner.pick)
+        try:
+            until(lambda: runner.live().episodes_moving == 2)
+        finally:
+            monkeypatch.undo()
+        assert job.result().successes == 2
+    assert (runner.live().episodes_moving, runner.live().episodes_done) == (0, 2)

@@ -75,7 +75,7 @@ class GraphMonitor:
             self._asking.read()
         topics = self._rates.read([shown.window.counts], is_heard)
         if shown.fault:
-            nodes = after(self._wiring, shown.fault)
+            nodes = after(self._wiring, shown.fault, is_up=False)
         elif shown.is_over:
             nodes = all_of(self._wiring, Health.EXITED)
         else:

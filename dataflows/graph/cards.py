@@ -14,6 +14,7 @@ from dataflows.graph.manifest import Manifest, Safety
 from dataflows.graph.registry import Registry
 from engine.core.model import Config
 from engine.runners.imports import with_imports
+from engine.runners.named import named_files
 from engine.runners.sources import hash_files
 from engine.skills.card import CardNode, Conditions, Scope
 from engine.skills.library import Library
@@ -58,8 +59,7 @@ class Skills:
 
     def _node(self, bench: Bench, node: Node, params: Config) -> CardNode:
         manifest, folder = bench.manifest_of(node), bench.graph_path.parent
-        named = (node.program(folder), *(folder / word for word in shlex.split(node.args)))
-        programs = () if manifest else tuple(str(p) for p in named if p and os.path.isfile(p))  # noqa: PTH113  a word may be too long for a path
+        programs = () if manifest else _programs(node, folder)
         return CardNode(
             id=node.id,
             name=manifest.name if manifest else node.path,
@@ -94,6 +94,14 @@ def scope_of(bench: Bench) -> Scope:
 def conditions_of(bench: Bench) -> Conditions:
     tables = bench.settings.model_dump(mode="json", include={"scene", "guard"})
     return Conditions(simulator=bench.physics, **tables)
+
+
+def _programs(node: Node, folder: Path) -> tuple[str, ...]:
+    """What an untyped node's command names, such as the module after `-m`."""
+    words = shlex.split(node.args)
+    named = [node.program(folder), *(folder / word for word in words)]
+    named += sorted(named_files([node.path, *words], folder, str(node.env.get("PYTHONPATH", ""))))
+    return tuple(dict.fromkeys(str(p) for p in named if p and os.path.isfile(p)))  # noqa: PTH113  a word may be too long for a path
 
 
 def _untyped(programs: Iterable[str]) -> dict[str, str]:

@@ -39,7 +39,7 @@ def lab(tmp_path, monkeypatch):
     monkeypatch.setenv("BENCHSIDE_SKILLS_DIR", str(tmp_path / "library"))
     monkeypatch.setattr(interrupts, "Interrupts", lambda: SimpleNamespace(watch=lambda *_: None))
     # Following the built-in nodes' imports is slow, and they do not change here.
-    files = lambda m: built_in_files(m.name) if m.is_built_in else FILES(m)  # noqa: E731
+    files = lambda m, args="": built_in_files(m.name) if m.is_built_in else FILES(m, args)  # noqa: E731
     monkeypatch.setattr(Manifest, "files", files)
     simulate(monkeypatch, Truth())
     write_node("mine", "trajectory", False, tmp_path / "nodes", None)

@@ -3,6 +3,7 @@ import sys
 import pytest
 
 from dataflows.graph.bench import Bench
+from dataflows.graph.cards import Skills
 from dataflows.graph.installed import lacks
 from dataflows.graph.manifest import Port
 from dataflows.graph.manifest_file import param_problems
@@ -226,3 +227,10 @@ def test_a_file_in_the_graphs_args_is_frozen_where_the_node_reads_it(tmp_path):
         lambda nodes: nodes["grasp"].update(path="benchside:mine", args="gains.yaml"),
     )
     assert "nodes/gains.yaml" in Bench.load(load_profile(path), path).hash_sources()
+
+
+def test_a_card_hashes_the_module_that_an_untyped_node_runs(tmp_path):
+    (tmp_path / "pose.py").write_text("import dora; dora.Node()")
+    bench = load(tmp_path, graph=lambda n: n["pose"].update(path=sys.executable, args="-m pose"))
+    nodes = {node.id: node for node in Skills().nodes_of(bench, bench.profile.defaults)}
+    assert "pose.py" in nodes["pose"].hashes

@@ -1,4 +1,4 @@
-"""Whether valid graphs launch, what a hot swap saves, and how often a degraded graph is repaired."""
+"""Whether valid graphs launch, what a hot swap saves, and how often a repair succeeds."""
 
 import argparse
 

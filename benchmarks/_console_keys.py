@@ -14,11 +14,12 @@ OVER = shows("the campaign is over")
 
 _UP, _DOWN, _HOME, _PAGE_DOWN = "\x1b[A", "\x1b[B", "\x1b[H", "\x1b[6~"
 _GAP_S = 0.03, 0.09  # from an effect to the next key
+_PATIENCE_S = 3  # so that an effect that never shows is an error, and no campaign's end
 _FOCUS = re.compile(r"^(?:.*\n){4}((?s:.*?))┏━ .*\n.*?┃(.*?)┃")  # below the bar's large letters
 _PAGES = {  # each with some of its contents, and not only its frame
     "1": shows("criterion +observed", "Guard clamps", "stop latch"),
-    "2": shows("Lineage, with", "▸", "against its parent|╭─ exp_01"),
-    "3": shows("Experiments ━", "▸", "┤"),
+    "2": shows("━ Lineage", "▸", "against its parent|╭─ exp_01"),
+    "3": shows("━ Points", "▸", "┤"),
     "4": shows("Why it ran", "Episodes"),
     "5": shows(r"\d nodes", "trajectory"),
     "6": shows("━ Scene", r"\n┃ *[^┃ ]"),
@@ -77,7 +78,9 @@ def _campaign(folder: Path, seed: int) -> Iterator[tuple[str, float]]:
                 if effect(screen.text):
                     continue  # the key would change nothing
                 typed_s = screen.terminal.type(key.encode())
-                seen_s = screen.when(lambda text, effect=effect: effect(text) or OVER(text))
+                seen_s = screen.when(
+                    lambda text, effect=effect: effect(text) or OVER(text), _PATIENCE_S
+                )
                 if effect(screen.text) and seen_s > typed_s:
                     yield f"{kind} {key!r}", 1000 * (seen_s - typed_s)
                 time.sleep(gaps.uniform(*_GAP_S))

@@ -1,5 +1,6 @@
 """One running dora instance: its processes, its lanes, and the links to their trusted nodes."""
 
+import os
 import select
 import shutil
 import signal
@@ -27,6 +28,7 @@ from engine.core.observation import Fault, FaultKind
 from engine.runners.tree import sweep
 
 _LOG_TAIL_BYTES = 1 << 20
+_NICE = 5
 
 
 @dataclass(eq=False)
@@ -83,6 +85,8 @@ class Instance:
                     env=environment(),
                     start_new_session=True,  # the terminal's signals are the console's to handle
                 )
+            if not bench.is_on_rig:
+                _give_way(self._keeper.pid)
         except BaseException:
             shutil.rmtree(self.folder)
             raise
@@ -198,6 +202,13 @@ class Instance:
 
 def _node_of(file: Path) -> str:
     return file.name.partition(".")[0]
+
+
+def _give_way(pid: int) -> None:
+    """Simulators fill every core, and the console must not wait behind them for a key."""
+    os.setpriority(os.PRIO_PROCESS, pid, max(_NICE, os.getpriority(os.PRIO_PROCESS, 0)))
+    with suppress(OSError):  # where the kernel shares time by session, only this counts
+        Path(f"/proc/{pid}/autogroup").write_text(str(_NICE))
 
 
 def _tail(log: Path, offset: int) -> bytes:

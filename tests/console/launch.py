@@ -51,6 +51,10 @@ class Runner(SyntheticRunner):
 if __name__ == "__main__":
     seeds.secrets = SimpleNamespace(randbelow=random.Random(0).randrange)  # or a test could flake
     inputs.open_runner = lambda *_: Runner(**json.loads(os.environ.get("SYNTHETIC", "{}")))
+    if "validate" in sys.argv:
+        from console import graph_validation
+
+        graph_validation.valid_bench = lambda *_: []  # the synthetic runner has no graph
     if unread_s := os.environ.get("UNREAD_S"):
         from console.control import hosting
 

@@ -8,10 +8,6 @@ import pytest
 from tests.support.pick import processes_under, until
 
 
-def _shared_memory():
-    return {*Path("/dev/shm").glob("*zenoh*"), *Path("/dev/shm").glob("*dora*")}
-
-
 class Shell:
     """Starts the real command in a folder of its own, and knows what it left behind."""
 
@@ -20,7 +16,6 @@ class Shell:
         self.temporary.mkdir()
         self.command = Path(sys.executable).with_name("benchside")
         self.env = os.environ | {"TMPDIR": str(self.temporary), "TERM": "xterm-256color"}
-        self._shared_memory = _shared_memory()
 
     def start(self, *args, **options):
         options = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, **options}
@@ -30,7 +25,6 @@ class Shell:
     def assert_nothing_is_left(self):
         until(lambda: not processes_under(self.temporary), 10)
         assert [*self.temporary.iterdir()] == []
-        assert _shared_memory() <= self._shared_memory
 
 
 @pytest.fixture

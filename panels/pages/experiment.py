@@ -24,6 +24,7 @@ from panels.view import Seat, View
 _WIDE = 110
 _ALIGNED = 70  # cells, from which an episode without clamps keeps their column
 _FOLLOW_EVERY_S = 0.5
+_READ_AFTER_S = 0.06  # so that the account is painted first, and a held key reads no files
 _NOTHING = "Nothing has run yet."
 
 
@@ -177,6 +178,7 @@ class ExperimentPage(Page):
     @work(exclusive=True)
     async def _read(self) -> None:
         assert self._view
+        await asyncio.sleep(_READ_AFTER_S)
         name, job, run = self._name_shown, self._job, self._view.folder
         found = records.Records(no_episodes=_NOTHING, no_lines=_NOTHING)
         if name and job:

@@ -53,11 +53,14 @@ class Form(TextDialog[None]):
 
     def frame(self) -> Widget:
         width = min(max(cell_len(blank.label) for blank in self._sheet.blanks), _LONGEST_LABEL)
+        longest = max((cell_len(b.value) for b in self._sheet.blanks if b.allowed), default=0)
         rows = []
         for field, blank in self._rows.items():
             label = Static(line(elide(blank.label, _LONGEST_LABEL)), classes="label")
             label.styles.width = width + 2
             field.set_class(not blank.allowed, "-prose")
+            if blank.allowed:
+                field.styles.min_width = min(longest + 1, _LONGEST_LABEL)
             allowed = [Static(classes="allowed")] if blank.allowed else []
             rows.append(Horizontal(label, field, *allowed))
         intro = Static(line((self._sheet.intro, STRONG)), id="intro")

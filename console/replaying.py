@@ -7,7 +7,7 @@ from console.promptness import loaded, loading
 from console.start.hangup import has_terminal, run_while_open
 from engine.core.events import CampaignResumed, Event
 from engine.core.fold import advance, fold
-from engine.core.live import Interest, Interlock, Live
+from engine.core.live import Interest, Live, stop_latch
 from engine.core.orders import Order
 from engine.core.runner import RigRunner
 from engine.core.state import CampaignState
@@ -58,8 +58,7 @@ class ReplayDesk:
 
 def _recorded(state: CampaignState) -> Live:
     """The journal holds no motion, lease, topic or reading of a rig, so none is shown."""
-    latch = Interlock("stop latch", not state.latched, "latched" if state.latched else "clear")
-    return Live(interlocks=(latch,), clamps=state.clamps.latest)
+    return Live(interlocks=(stop_latch(state.latched),), clamps=state.clamps.latest)
 
 
 def replay_run(run: Path, no_tui: bool) -> None:

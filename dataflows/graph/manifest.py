@@ -12,7 +12,6 @@ from typing import Annotated, Literal, Self
 from pydantic import Field, model_validator
 
 from dataflows.graph.schemas import Rate, Schema
-from dataflows.graph.task import Params
 from engine.core.contract import Param, Perception
 from engine.core.model import Record, Value, spell
 from engine.runners.imports import module_files, with_imports
@@ -158,9 +157,6 @@ class Manifest(Declared):
 
     def fits(self, robot: str) -> bool:
         return not self.robots or robot in self.robots
-
-    def with_defaults(self, given: Mapping[str, Value]) -> Params:
-        return Params(**{name: given.get(name, p.default) for name, p in self.params.items()})
 
     def locate(self, name: str) -> Path:
         return Path(os.path.normpath(self.folder / os.path.expanduser(name)))  # noqa: PTH111  it never raises

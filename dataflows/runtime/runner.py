@@ -11,7 +11,7 @@ from dataflows.runtime.results import count_failures, hash_records, measure, wri
 from dataflows.runtime.swap import Outcome
 from dataflows.runtime.warm import WarmGraph
 from engine.core.contract import Profile
-from engine.core.live import Interest, Interlock, Live, Motion
+from engine.core.live import Interest, Interlock, Live, Motion, stop_latch
 from engine.core.observation import Fault, Observation, Swap
 from engine.core.runner import LEASE_S, Job
 
@@ -133,9 +133,7 @@ class DataflowRunner:
             episodes_moving=min(moving, total - done),
             moving_s=moving_s,
             interlocks=(
-                Interlock(
-                    "stop latch", not self._is_latched, "latched" if self._is_latched else "clear"
-                ),
+                stop_latch(self._is_latched),
                 Interlock("lease", is_leased, "renewed" if is_leased else "ran out"),
             ),
             clamps=dispatch.clamps if dispatch else (),

@@ -31,6 +31,10 @@ class Interlock:
     detail: str
 
 
+def stop_latch(is_latched: bool) -> Interlock:
+    return Interlock("stop latch", not is_latched, "latched" if is_latched else "clear")
+
+
 @dataclass(frozen=True)
 class Topic:
     name: str  # node/output

@@ -7,6 +7,7 @@ from engine.core.contract import Profile
 from engine.core.model import figure
 from engine.core.observation import Fault, MetricKind, Observation
 from engine.core.rig import Venue
+from engine.core.state import Gate
 from engine.core.verdicts import CriterionResult
 
 # Refusals of an order, which a console can give without asking the campaign.
@@ -101,3 +102,7 @@ def identical(metrics: tuple[str, ...], seen: Observation) -> str:
         "BENCHSIDE_SEED or {seed}. If the whole program is exact, set verify.deterministic = true; "
         "if only this figure is, make it a constraint, beside a target that varies"
     )
+
+
+def already_decided(gate: Gate) -> str:
+    return f"{gate.id} was already {'approved' if gate.approved else 'rejected'} by {gate.by}"

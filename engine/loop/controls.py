@@ -39,8 +39,9 @@ class Controls:
             self._interests[who] = interest
             if interest == Interest():
                 del self._interests[who]
+            merged = reduce(or_, self._interests.values(), Interest())
             for runner in self._runners:
-                runner.look(reduce(or_, self._interests.values(), Interest()))
+                runner.look(merged)
 
     def live(self) -> Live:
         """Of the runner at work: the rig, from its first approved episode on."""

@@ -5,7 +5,7 @@ from typing import Literal
 from engine.core import events as ev
 from engine.core import orders
 from engine.core.errors import BadInputError
-from engine.core.wording import LATCHED, NO_GATE, NOT_PAUSED
+from engine.core.wording import LATCHED, NO_GATE, NOT_PAUSED, already_decided
 from engine.loop.controls import Controls
 from engine.loop.interventions import extension, note, own_proposal
 
@@ -70,8 +70,7 @@ class Operating(Controls):
         state = self._recorder.state
         for gate in state.gates:
             if gate.id == gate_id and gate.approved is not None:
-                verb = "approved" if gate.approved else "rejected"
-                return f"{gate_id} was already {verb} by {gate.by}."
+                return f"{already_decided(gate)}."
         if state.open_gate:
             return f"The open gate is {state.open_gate.id}, and not {gate_id}."
         return NO_GATE

@@ -15,6 +15,7 @@ from engine.core.fold import fold
 from engine.core.result import result_of
 from engine.core.rig import Purpose, RigChoice
 from engine.core.state import CampaignState
+from engine.core.wording import already_decided
 from engine.journal.results import RESULT, write_result
 from engine.journal.store import Journal, read_journal
 from engine.loop.differences import forbidden, remedy, what_differs
@@ -123,6 +124,5 @@ def _why_not(state: CampaignState, gate_id: str) -> str:
         if gate.id == gate_id and gate.withdrawn:
             return f"{gate_id} was withdrawn when the rig or the files changed; {hint}"
         if gate.id == gate_id:
-            verb = "approved" if gate.approved else "rejected"
-            return f"{gate_id} was already {verb} by {gate.by}; {hint}"
+            return f"{already_decided(gate)}; {hint}"
     return f"there is no gate {gate_id}; {hint}"

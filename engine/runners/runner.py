@@ -11,7 +11,7 @@ from pathlib import Path
 
 from engine.core.contract import Profile
 from engine.core.errors import BlockedError
-from engine.core.live import Interest, Interlock, Live, Motion
+from engine.core.live import Interest, Live, Motion, stop_latch
 from engine.core.observation import Fault, Observation
 from engine.core.runner import Job
 from engine.runners.attempt import STDERR, STDOUT, Outcome, attempt, plan_run
@@ -158,9 +158,7 @@ class ProgramRunner:
             motion=motion,
             episodes_done=done,
             episodes_total=total,
-            interlocks=(
-                Interlock("stop latch", not is_latched, "latched" if is_latched else "clear"),
-            ),
+            interlocks=(stop_latch(is_latched),),
             output=last_lines(newest / STDOUT, newest / STDERR) if newest else output,
         )
 

@@ -3,6 +3,7 @@ import pytest
 
 from dataflows.graph.registry import built_in
 from dataflows.graph.settings import CONTROL_DT_S, SceneSettings
+from dataflows.graph.task import Params
 from dataflows.nodes.grasp import plan_grasp
 from dataflows.nodes.ik import reach_down
 from dataflows.nodes.pose import locate
@@ -15,9 +16,13 @@ LAYOUT = draw_layout(range(200), SceneSettings(), PANDA)
 ROWS = np.arange(200)
 
 
+def with_defaults(node, given):
+    return Params(**{name: given.get(name, p.default) for name, p in built_in(node).params.items()})
+
+
 def planned(arm=PANDA, **params):
     task, objects = briefing(draw_layout(range(200), SceneSettings(), arm))
-    return plan_grasp(task, locate(task, objects), built_in("top-grasp").with_defaults(params), arm)
+    return plan_grasp(task, locate(task, objects), with_defaults("top-grasp", params), arm)
 
 
 def test_the_grasp_is_across_the_named_cartons_narrow_side_below_its_top():
@@ -65,7 +70,7 @@ def test_every_slot_and_the_tray_are_reached_within_the_ranges(site, name, heigh
 def test_a_trajectory_closes_at_the_carton_opens_at_the_tray_and_ends_at_home(blend):
     plan = planned()
     command = Trajectory(
-        plan, built_in("blended-trajectory").with_defaults({"blend": blend}), PANDA
+        plan, with_defaults("blended-trajectory", {"blend": blend}), PANDA
     ).command(0, 800)
     holding = command["gripper_m"] == plan["closed_m"][:, None]
     closes = holding.argmax(axis=1)
@@ -77,7 +82,7 @@ def test_a_trajectory_closes_at_the_carton_opens_at_the_tray_and_ends_at_home(bl
 
 def test_unblended_moves_use_the_acceleration_asked_for_and_no_more():
     trajectory = Trajectory(
-        planned(), built_in("blended-trajectory").with_defaults({"joint_accel_rad_s2": 3}), PANDA
+        planned(), with_defaults("blended-trajectory", {"joint_accel_rad_s2": 3}), PANDA
     )
     accel = np.diff(trajectory.command(0, 800)["joints_rad"], 2, axis=1) / CONTROL_DT_S**2
     assert np.abs(accel).max() == pytest.approx(3)

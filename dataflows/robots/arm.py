@@ -1,26 +1,18 @@
 """An arm, as the guard, the policies and the simulators know it."""
 
 from dataclasses import dataclass, field
+from pathlib import Path
 
+from dataflows.robots.description import Motors, ShelfSize
 from engine.guard.kinematics import Chain, Floats
 from engine.guard.limits import Box, Sphere
 
+__all__ = ["FINGERS", "Arm", "Motors"]
+
 FINGERS = ("left_finger", "right_finger")
-"""The bodies of a model that may touch a carton."""
+"""What `Arm.mjcf` calls the bodies that may touch a carton."""
 
 _ROUNDING_M = 1e-7
-
-
-@dataclass(frozen=True)
-class Motors:
-    """Simulated position servos: one value for each joint, then one for the gripper."""
-
-    stiffness: tuple[float, ...]
-    damping: tuple[float, ...]
-    effort: tuple[float, ...]  # the rating, in N m or N
-    smoothing_s: float = 0.03  # the time constant with which it takes up a new goal
-    grip_share: float = 1.0  # of its rating, that the gripper may use
-    industrial: bool = True  # it makes up for its own weight, and brakes when it has no power
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,6 +40,9 @@ class Arm:
     motors: Motors | None = None  # without them it cannot be simulated
     settles_within_rad: float = 0.02  # of a setpoint, under its own weight
     has_fixed_jaw: bool = False  # the tool point is on its face, and the other jaw opens along -y
+    shelf: ShelfSize = field(default_factory=ShelfSize.model_construct)
+    source: str = ""  # a built-in name or its description's path, if it has either
+    files: frozenset[Path] = frozenset()  # that it was made from
 
     def within_gripper(self, opening_m: Floats) -> Floats:
         """The nearest openings that are in range, even once sent in single precision."""

@@ -1,4 +1,4 @@
-"""An arm from a URDF file: its kinematics and ratings, but no shapes or motors."""
+"""Reads URDF: as a model for a description, or alone as an arm with no shapes or motors."""
 
 import math
 import re
@@ -10,7 +10,8 @@ from xml.etree.ElementTree import Element, SubElement
 import numpy as np
 
 from dataflows.robots.arm import Arm
-from dataflows.robots.mjcf import chain_to, numbers, text_of
+from dataflows.robots.frames import chain_to, rotation
+from dataflows.robots.mjcf import numbers, text_of, words
 from engine.core.errors import BadInputError
 from engine.guard.limits import Box
 
@@ -37,8 +38,8 @@ def arm_from_urdf(path: Path) -> Arm:
         raise BadInputError(f"{path}: {error}; give a plain URDF of a serial arm") from None
 
 
-def model_of(robot: Element) -> Element:
-    """The links, joints and inertias as MJCF."""
+def model_of(robot: Element, folder: Path | None = None) -> Element:
+    """The links, joints and inertias as MJCF; given the file's folder, its collision shapes too."""
     model = Element("mujoco")
     SubElement(model, "compiler", angle="radian")
     bodies = {
@@ -48,6 +49,9 @@ def model_of(robot: Element) -> Element:
     for link, body in zip(robot.findall("link"), bodies.values(), strict=True):
         if (inertial := link.find("inertial")) is not None:
             _add_inertia(body, inertial)
+        if folder:
+            for collision in link.findall("collision"):
+                SubElement(body, "geom", _pose(collision) | _shape(collision, model, folder))
     SubElement(model, "worldbody").append(bodies[_root(robot)])
     for joint in robot.findall("joint"):
         body = bodies[_given(joint, "child", "link")]
@@ -140,11 +144,39 @@ def _range(joint: Element) -> tuple[float, float]:
 
 
 def _add_inertia(body: Element, inertial: Element) -> None:
-    axes = ("ixx", "iyy", "izz", "ixy", "ixz", "iyz")
-    moments = [_given(inertial, "inertia", key) for key in axes]
-    if float(moments[0]) > 0:
-        mass, pos = _given(inertial, "mass", "value"), _pose(inertial)["pos"]
-        SubElement(body, "inertial", pos=pos, mass=mass, fullinertia=" ".join(moments))
+    axes = ("ixx", "ixy", "ixz", "ixy", "iyy", "iyz", "ixz", "iyz", "izz")
+    moments = np.reshape([float(_given(inertial, "inertia", key)) for key in axes], (3, 3))
+    if moments[0, 0] > 0:
+        mass, pose = _given(inertial, "mass", "value"), _pose(inertial)
+        turn = rotation(numbers(pose["quat"]))[:3, :3]
+        full = (turn @ moments @ turn.T)[(0, 1, 2, 0, 0, 1), (0, 1, 2, 1, 2, 2)]
+        SubElement(body, "inertial", pos=pose["pos"], mass=mass, fullinertia=words(full))
+
+
+def _shape(collision: Element, model: Element, folder: Path) -> dict[str, str]:
+    def half(tag: str, key: str) -> str:
+        return words(numbers(_given(collision, f"geometry/{tag}", key)) / 2)
+
+    if collision.find("geometry/box") is not None:
+        return {"type": "box", "size": half("box", "size")}
+    if collision.find("geometry/sphere") is not None:
+        return {"type": "sphere", "size": _given(collision, "geometry/sphere", "radius")}
+    if (mesh := collision.find("geometry/mesh")) is None:
+        radius = _given(collision, "geometry/cylinder", "radius")
+        return {"type": "cylinder", "size": f"{radius} {half('cylinder', 'length')}"}
+    name = f"mesh {len(model.findall('asset'))}"
+    file = _mesh_file(_given(mesh, ".", "filename"), folder)
+    scale = mesh.get("scale", "1 1 1")
+    SubElement(SubElement(model, "asset"), "mesh", name=name, file=str(file), scale=scale)
+    return {"type": "mesh", "mesh": name}
+
+
+def _mesh_file(name: str, folder: Path) -> Path:
+    """A ROS package is looked for among the folders that hold the URDF, and beside them."""
+    if not name.startswith("package://"):
+        return folder / name.removeprefix("file://")
+    places = [parent / name.removeprefix("package://") for parent in (folder, *folder.parents)]
+    return next(filter(Path.is_file, places), places[0])
 
 
 def _pose(element: Element) -> dict[str, str]:

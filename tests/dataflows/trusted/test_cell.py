@@ -5,10 +5,10 @@ import pytest
 
 from dataflows.graph.settings import CONTROL_DT_S, SceneSettings
 from dataflows.robots.registry import ARMS, arm_from_urdf, arm_named
-from dataflows.robots.so101 import urdf_path
 from dataflows.trusted.cell import Cell
 from dataflows.trusted.shelf import draw_layout
 from engine.core.errors import BadInputError
+from tests.support.arms import urdf_path
 from tests.support.pick import WORKING, WORKING_ON
 from tests.support.rounds import Rounds
 

@@ -29,7 +29,7 @@ _Pixels = Annotated[int, Field(ge=32, le=2048)]
 class CameraSettings(Record):
     """A fixed camera, placed from the arm's base. Unless moved, it is above the Panda's shelf."""
 
-    position_m: _Place = (0.5, -0.15, 1.1)
+    position_m: _Place = (0.58, -0.15, 1.1)
     look_at_m: _Place = (0.45, -0.15, 0.0)
     fov_deg: float = Field(default=45.0, ge=5, le=120)  # from the top of the image to the bottom
     size: tuple[_Pixels, _Pixels] = (424, 320)  # width, height

@@ -27,6 +27,7 @@ Any size will do, and two texels to a pixel are plenty. It is called for each sh
 PRINTERS: dict[str, Printer] = {}
 """By `[scene] task`. The cartons of any other task are plain."""
 
+_BEYOND_M = (1.15, -0.15, 0.88)  # a small arm's hand hangs over its shelf, so look in under it
 _COLOURS = {"table": (0.64, 0.52, 0.38), "tray": (0.42, 0.45, 0.48)}
 _SHELF_COLOUR, _ARM_COLOUR, _CARTON_GRAIN = (0.76, 0.73, 0.66), (0.88, 0.88, 0.9), 0.3
 
@@ -34,7 +35,8 @@ _SHELF_COLOUR, _ARM_COLOUR, _CARTON_GRAIN = (0.76, 0.73, 0.66), (0.88, 0.88, 0.9
 def cameras_of(scene: SceneSettings, arm: Arm) -> dict[str, CameraSettings]:
     """Those of the profile, or else one above the shelf."""
     usual, scale = CameraSettings(), shelf_for(arm).scale[0]
-    position_m, look_at_m = (scale * np.array([usual.position_m, usual.look_at_m])).tolist()
+    places_m = [usual.position_m if scale >= 1 else _BEYOND_M, usual.look_at_m]
+    position_m, look_at_m = (scale * np.array(places_m)).tolist()
     return scene.cameras or {
         DEFAULT_CAMERA: CameraSettings(position_m=position_m, look_at_m=look_at_m)
     }

@@ -22,6 +22,7 @@ from dataflows.graph.choices import param_problems, slot_params, slot_problems
 from dataflows.graph.file import Graph, Node, is_foreign
 from dataflows.graph.manifest import Manifest
 from dataflows.graph.registry import Registry
+from dataflows.graph.schemas import SCHEMAS
 from dataflows.graph.settings import CONTROL_DT_S, SMALLEST_BATCH, Settings
 from dataflows.graph.slots import needed, with_filter, with_node, without_filter
 from dataflows.graph.writing import as_yaml
@@ -148,6 +149,11 @@ class Bench:
     def is_single(self, graph: Graph) -> bool:
         """Whether it must be given one episode at a time."""
         return any(m and not m.batched for m in map(self.manifest_of, graph.nodes))
+
+    def published(self, graph: Graph) -> tuple[str, ...]:
+        """The environment's outputs. One above the perception level is never sent, read or not."""
+        admits = self.profile.nodes.perception.admits
+        return tuple(name for name in graph.simulator.outputs if admits(SCHEMAS[name].level))
 
     def to_build(self, graph: Graph) -> Settings:
         """Genesis steps all its rows, used or not, so a graph that uses one gets the fewest."""

@@ -160,6 +160,8 @@ class _Composer:
             nodes[manifest.name] = node
             inputs = {}
             for name, port in manifest.inputs.items():
+                if port.optional:
+                    continue
                 if sender := self._producers.source(manifest, name):
                     inputs[name] = f"{self._add(sender, nodes)}/{output_of(sender, port.schema)}"
                 else:

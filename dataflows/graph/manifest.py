@@ -45,6 +45,7 @@ class Port:
     columns: Mapping[str, str] = field(default_factory=dict)
     level: Perception | None = None
     privileged: bool = False
+    optional: bool = False  # a graph may leave it out
 
 
 class NodeParam(Record):

@@ -33,6 +33,7 @@ class _WrittenPort(Record):
     frame: str | None = None
     rate: Rate | None = None
     columns: dict[str, Column] | None = None
+    optional: bool = False
 
 
 class Written(Declared):

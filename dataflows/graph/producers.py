@@ -46,7 +46,7 @@ class Producers:
         return min(usable, key=lambda sender: self._depths[sender.name], default=None)
 
     def unfed(self, reader: Manifest) -> list[str]:
-        ports = reader.inputs.items()
+        ports = ((name, port) for name, port in reader.inputs.items() if not port.optional)
         return [name for name, port in ports if not (self.source(reader, name) or timer_for(port))]
 
     def why_not(self, node: Manifest) -> str | None:

@@ -1,5 +1,6 @@
 """The kinds of message that a port can carry."""
 
+from enum import StrEnum
 from typing import Annotated, Literal
 
 from pydantic import Field
@@ -10,8 +11,17 @@ from engine.core.model import Record
 Rate = Literal["round", "step"] | Annotated[float, Field(gt=0)]
 """Once in each round of episodes, once for each state in lockstep, or so many times a second."""
 
-Column = Annotated[str, Field(pattern=r"^(float|int|bool|text)(\[\w+\])*$")]
+Column = Annotated[str, Field(pattern=r"^(float|int|bool|text|bytes)(\[\w+\])*$")]
 """A type, then the size or the name of each axis within a row, such as "float[steps][3]"."""
+
+
+class Act(StrEnum):
+    """What a row of `say` does. With any but the first, its arm stays still for the turn."""
+
+    NONE = ""
+    REFUSE = "refuse"  # gives up the episode
+    ASK = "ask"
+    CONFIRM = "confirm"
 
 
 class Schema(Record):
@@ -25,6 +35,13 @@ class Schema(Record):
 
 
 _built_in = Schema.model_construct  # checking these would build a validator at every import
+_PICTURES = {
+    "camera": "text",
+    "rgb": "bytes",
+    "depth_mm": "bytes",
+    "intrinsics": "float[3][3]",
+    "pose": "float[4][4]",
+}
 SCHEMAS: dict[str, Schema] = {
     "task": _built_in(
         description="Which carton is wanted, and where the tray is",
@@ -46,6 +63,47 @@ SCHEMAS: dict[str, Schema] = {
         rate="round",
         level=Perception.TRUE_POSES,
         privileged=True,
+    ),
+    "frames": _built_in(
+        description="What the first camera sees as a round begins: a JPEG, and a PNG of depth",
+        columns=_PICTURES,
+        frame="base",
+        rate="round",
+        level=Perception.RGB_DEPTH,
+    ),
+    "masks": _built_in(
+        description="Which carton each pixel of `frames` shows: a PNG of places in `name`, from 1",
+        columns={"mask": "bytes", "name": "text[objects]"},
+        rate="round",
+        level=Perception.SEGMENTATION_DEPTH,
+    ),
+    "look": _built_in(
+        description="Asks for another frame, by a camera's name, for the rows that need one",
+        columns={"camera": "text"},
+    ),
+    "views": _built_in(
+        description="The frames that answer a `look`",
+        columns=_PICTURES,
+        frame="base",
+        level=Perception.RGB_DEPTH,
+    ),
+    "seen": _built_in(
+        description="The cartons that a detector sees, each with its name if it can tell",
+        columns={
+            "name": "text[objects]",
+            "confidence": "float[objects]",
+            "position_m": "float[objects][3]",
+            "yaw_rad": "float[objects]",
+            "size_m": "float[objects][3]",
+        },
+        unit="m",
+        frame="base",
+        rate="round",
+    ),
+    "say": _built_in(
+        description="Whether the robot goes ahead, refuses, or speaks to the person",
+        columns={"act": "text", "text": "text"},
+        rate="round",
     ),
     "target": _built_in(
         description="Where the wanted carton is thought to be",

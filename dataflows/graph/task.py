@@ -9,14 +9,14 @@ from dataflows.robots.arm import Arm
 from engine.core.model import Config
 from engine.guard.limits import Limits
 
+Metadata = dict[str, str | float | list[float]]
+
 
 class Params(SimpleNamespace):
     """A node's parameters: `Params(**task.params)`. A task gives all that its manifest declares."""
 
 
-def task_metadata(
-    params: Mapping[str, Config], arm: Arm, limits: Limits
-) -> dict[str, str | float | list[float]]:
+def task_metadata(params: Mapping[str, Config], arm: Arm, limits: Limits) -> Metadata:
     """`params` is by node. Above the caps, the guard clamps."""
     return {
         "params": json.dumps(params),

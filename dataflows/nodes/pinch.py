@@ -24,9 +24,14 @@ def pinch(
     height = target["size_m"][:, 2]
     pick, place = target["position_m"].copy(), task["tray_m"].copy()
     pick[:, 2] += height / 2 - params.depth_m
+    if "place_m" in target:
+        np.copyto(place, target["place_m"], where=np.isfinite(target["place_m"]))
     place[:, 2] += height - params.depth_m + params.release_height_m
     # The wrist keeps its angle to the arm on the way, so it does not spin the carton.
     swing = np.arctan2(place[:, 1], place[:, 0]) - np.arctan2(pick[:, 1], pick[:, 0])
+    if "place_yaw_rad" in target:  # a carton is the same after half a turn
+        more = (target["place_yaw_rad"] - target["yaw_rad"] - swing + np.pi / 2) % np.pi - np.pi / 2
+        swing += np.nan_to_num(more)
     if arm.has_fixed_jaw:  # it stands aside by half the opening, and the carton ends against it
         pick += across(yaw) * open_m[:, None] / 2
         place += across(yaw + swing) * width[:, None] / 2

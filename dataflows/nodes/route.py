@@ -4,7 +4,9 @@ from collections.abc import Callable
 from typing import Protocol
 
 import numpy as np
+from numpy.typing import NDArray
 
+from dataflows.graph.schemas import SCHEMAS
 from dataflows.graph.topics import Columns
 from dataflows.nodes.ik import reach_down
 from dataflows.robots.arm import Arm
@@ -34,7 +36,14 @@ def waypoints(plan: Columns, clearance_m: float, arm: Arm) -> Floats:
     over_carton, at_carton, over_tray, in_tray = np.split(solved, 4)
     home = np.broadcast_to(arm.home_rad, at_carton.shape)
     path = [home, over_carton, at_carton, over_carton, over_tray, in_tray, over_tray, home]
-    return np.stack(path, axis=1)
+    return np.where(has_plan(plan)[:, None, None], np.stack(path, axis=1), home[:, None])
+
+
+def has_plan(plan: Columns) -> NDArray[np.bool_]:
+    """A row of NaN has none, and its arm stays at home."""
+    numbers = np.column_stack([plan[name] for name in SCHEMAS["plan"].columns])
+    planned: NDArray[np.bool_] = np.isfinite(numbers).all(axis=1)
+    return planned
 
 
 def serve(make: Callable[[Message, Columns], Timed]) -> None:

@@ -21,6 +21,8 @@ class Build(Record):
     settings: Settings
     physics: str
     shows_scene: bool = False  # only one lane does
+    inputs: tuple[str, ...] = ("command",)  # those that the graph connects
+    outputs: tuple[str, ...] = ("task", "objects", "state")  # and that its perception level admits
 
 
 class Starting(Record):
@@ -65,11 +67,13 @@ class Work(Record):
 
 class Verdict(Record):
     seed: int
-    round: int
+    round: int  # of its first turn
     row: int
     outcome: str
     duration_s: float
     clamped_steps: int
+    turns: int = 1  # each was the next round
+    frames: int = 0  # that the policy was given
 
 
 class Progress(Record):

@@ -12,7 +12,7 @@ from dataflows.runtime.messages import Examine, Examined, Owed
 
 Heard = tuple[pa.Array, Mapping[str, Any]]
 
-_KINDS = {"float": "fiu", "int": "iu", "bool": "b", "text": "OU"}
+_KINDS = {"float": "fiu", "int": "iu", "bool": "b", "text": "OU", "bytes": "O"}
 
 
 def examine(order: Examine, heard: Mapping[str, Heard]) -> Examined:

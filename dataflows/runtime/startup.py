@@ -45,8 +45,13 @@ def await_ready(
         quiet_s += elapsed_s
         for lane, node, message in instance.messages(0.1):
             if message is None and node != RECORDER:
-                is_first, settings = lane is instance.lanes[0], bench.to_build(instance.graph)
-                build = Build(settings=settings, physics=bench.physics, shows_scene=is_first)
+                build = Build(
+                    settings=bench.to_build(instance.graph),
+                    physics=bench.physics,
+                    shows_scene=lane is instance.lanes[0],
+                    inputs=tuple(instance.graph.simulator.inputs),
+                    outputs=bench.published(instance.graph),
+                )
                 instance.send(lane, node, build)
             elif isinstance(message, Glimpse):
                 lane.scene = captioned(message, (), ())

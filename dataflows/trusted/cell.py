@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike
 from dataflows.graph.settings import CONTROL_DT_S, SceneSettings
 from dataflows.robots.arm import FINGERS, Arm, Motors
 from dataflows.robots.mjcf import text_of
-from dataflows.trusted.shelf import CARTON_NAMES, Layout, draw_layout, shelf_for
+from dataflows.trusted.shelf import CARTON_NAMES, Layout, Shelf, draw_layout, shelf_for
 from dataflows.trusted.world import Snapshot
 from engine.core.errors import BadInputError
 from engine.guard.kinematics import Floats
@@ -28,12 +28,13 @@ _DIVERGED = int(mujoco.mjtWarning.mjWARN_BADQACC)
 class Cell:
     """It begins with the arm at home, the gripper open, and the cartons of seed 0."""
 
-    def __init__(self, arm: Arm) -> None:
+    def __init__(self, arm: Arm, shelf: Shelf | None = None) -> None:
         """Raises `BadInputError` for an arm without motors."""
         if arm.motors is None:
             raise BadInputError(f'the arm "{arm.name}" has no motors to simulate; use a built-in')
         self.arm, self._motors = arm, arm.motors
-        self.model = model = mujoco.MjModel.from_xml_string(_scene(arm, arm.motors))
+        scene = _scene(arm, arm.motors, shelf or shelf_for(arm))
+        self.model = model = mujoco.MjModel.from_xml_string(scene)
         self.data = mujoco.MjData(model)
         self._joints, self._driven = len(arm.joints), model.nu
         self._motor_of = np.minimum(np.arange(model.nu), self._joints)
@@ -151,7 +152,7 @@ class Cell:
 
 
 @cache
-def _scene(arm: Arm, motors: Motors) -> str:
+def _scene(arm: Arm, motors: Motors, shelf: Shelf) -> str:
     model = ElementTree.fromstring(arm.mjcf)
     option = {"timestep": str(PHYSICS_DT_S), "cone": "elliptic", "impratio": "10"}
     # A carton at rest sleeps until it is touched, which saves most of a step's time.
@@ -164,7 +165,7 @@ def _scene(arm: Arm, motors: Motors) -> str:
             geom.attrib |= {"contype": "1", "conaffinity": "0"}
     _add_servos(model, len(arm.joints), motors)
 
-    shelf, world = shelf_for(arm), SubElement(model, "worldbody")
+    world = SubElement(model, "worldbody")
     world.extend(ElementTree.fromstring(shelf.fixtures_mjcf).iter("body"))
     for geom in world.iter("geom"):
         geom.attrib |= _CONTACT | {"priority": "1"}

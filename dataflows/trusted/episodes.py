@@ -9,8 +9,11 @@ from dataflows.graph.topics import Columns
 from dataflows.robots.arm import Arm
 from dataflows.runtime.messages import Verdict
 from dataflows.trusted.command import Command
-from dataflows.trusted.shelf import draw_layout
-from dataflows.trusted.verifier import Outcome, Verifier
+from dataflows.trusted.games import rules_of
+from dataflows.trusted.rules import Outcomes
+from dataflows.trusted.shelf import Layout
+from dataflows.trusted.speech import Said
+from dataflows.trusted.verifier import Outcome
 from dataflows.trusted.world import World
 from engine.guard.guard import Decision, Guard
 from engine.guard.tally import ClampTally
@@ -24,7 +27,7 @@ def deal_rounds(
     """A round lasts as long as its slowest episode, so those with nearby targets go together."""
     for start in range(0, len(seeds), _SORTED_ROUNDS * batch):
         some = seeds[start : start + _SORTED_ROUNDS * batch]
-        layout = draw_layout(some, scene, arm)
+        layout = rules_of(scene)(some, scene, arm).layout
         x, y, _ = layout.position_m[np.arange(len(some)), layout.target].T
         ordered = [some[index] for index in np.lexsort((y, x > x.mean()))]
         for first in range(0, len(ordered), batch):
@@ -32,20 +35,53 @@ def deal_rounds(
 
 
 class Round:
+    """A turn of each episode. `number`, `tick` and `active` are those of the present turn."""
+
     def __init__(
         self, number: int, seeds: Sequence[int], world: World, guard: Guard, scene: SceneSettings
     ) -> None:
         """Rows beyond the seeds are filled, and inactive from the start."""
-        self.number, self.tick = number, 0
-        self.layout = draw_layout([*seeds, *[0] * (world.batch - len(seeds))], scene, world.arm)
-        self.active = np.arange(world.batch) < len(seeds)
         self.seeds, self._world, self._guard = seeds, world, guard
-        self._verifier = Verifier(self.layout, scene.episode_s, world.arm)
+        self.rules = rules_of(scene)([*seeds, *[0] * (world.batch - len(seeds))], scene, world.arm)
+        self.turn, self.frames = 0, np.zeros(world.batch, dtype=np.int64)
+        self.waiting = np.arange(world.batch) < len(seeds)  # for their next turn
+        self._steps = np.zeros(world.batch, dtype=np.int64)  # in the turns before
         self._clamped_steps = np.zeros(world.batch, dtype=np.int64)
+        self._first = number
+        self._begin(number, self.rules.layout)
+
+    def again(self, number: int) -> None:
+        """Begin the next turn of those `waiting`.
+
+        Each scene goes on from the step at which its own turn ended, and so owes nothing to how
+        long the others took.
+        """
+        self.turn += 1
+        self._begin(number, self.layout.moved_to(self._left))
+
+    def _begin(self, number: int, layout: Layout) -> None:
+        world = self._world
+        self.number, self.tick = number, 0
+        self.active, self.waiting = self.waiting, np.zeros_like(self.waiting)
+        self.rules.begin_turn(layout, self.active.copy())
+        self._left = self.layout.poses
         world.reset(self.layout)
         self.now = world.snapshot()
         home = np.tile(world.arm.home_rad, (world.batch, 1))
-        self._allowed = guard.start(home, np.full(world.batch, world.arm.gripper_m[1]))
+        self._allowed = self._guard.start(home, np.full(world.batch, world.arm.gripper_m[1]))
+
+    @property
+    def layout(self) -> Layout:
+        return self.rules.layout
+
+    def briefing(self) -> tuple[Columns, Columns]:
+        """The `task` and `objects` topics."""
+        task, objects = self.rules.briefing()
+        return task | {"turn": np.full(len(self.active), self.turn)}, objects
+
+    def hear(self, said: Said) -> list[Verdict]:
+        """Before the turn's first step. Returns the verdicts of the episodes that this ends."""
+        return self._settle(self.rules.hear(said, self.active.copy()))
 
     @property
     def time_s(self) -> float:
@@ -74,27 +110,38 @@ class Round:
         tally.add(decision, self.active)
         self._clamped_steps += decision.clamped
         self._move(decision)
+        return self._settle(self.rules.judge(self.now, self.time_s, self.active))
 
-        outcomes = self._verifier.judge(self.now, self.time_s)
-        ended = np.flatnonzero(self.active & (outcomes != Outcome.RUNNING))
-        self.active[ended] = False
-        return [
-            Verdict(
-                seed=self.seeds[row],
-                round=self.number,
-                row=row,
-                outcome=Outcome(outcomes[row]).name.lower(),
-                duration_s=round(self.time_s, 3),
-                clamped_steps=self._clamped_steps[row].item(),
-            )
-            for row in ended.tolist()
-        ]
+    def _settle(self, outcomes: Outcomes) -> list[Verdict]:
+        verdicts = []
+        for row in np.flatnonzero(self.active & (outcomes != Outcome.RUNNING)).tolist():
+            self.active[row], outcome = False, outcomes[row]
+            self._steps[row] += self.tick
+            if self.tick:
+                self._left[row] = self.now.carton_poses[row]
+            if outcome == Outcome.AGAIN and self.turn + 1 < self.rules.most_turns:
+                self.waiting[row] = True
+                continue
+            facts = {
+                "seed": self.seeds[row],
+                "round": self._first,
+                "row": row,
+                "outcome": self.rules.name(
+                    Outcome.TIMEOUT if outcome == Outcome.AGAIN else outcome
+                ),
+                "duration_s": round(self._steps[row].item() * CONTROL_DT_S, 3),
+                "clamped_steps": self._clamped_steps[row].item(),
+                "turns": self.turn + 1,
+                "frames": self.frames[row].item(),
+            }
+            verdicts.append(Verdict.model_validate(facts | self.rules.notes(row)))
+        return verdicts
 
     def brake(self) -> None:
         """Bring every arm to rest, and abandon its episode without a verdict."""
         while not self._allowed.at_rest.all():
             self._move(self._guard.hold(self._allowed))
-        self.active[:] = False
+        self.active[:] = self.waiting[:] = False
 
     def _move(self, decision: Decision) -> None:
         self._allowed = allowed = decision.state

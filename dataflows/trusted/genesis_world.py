@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from dataflows.graph.settings import CONTROL_DT_S, SceneSettings
 from dataflows.robots.arm import FINGERS, Arm
 from dataflows.trusted.kernels import cache_field_kernels, loading_kernels
-from dataflows.trusted.shelf import CARTON_NAMES, Layout, draw_layout, shelf_for
+from dataflows.trusted.shelf import CARTON_NAMES, Layout, Shelf, draw_layout, shelf_for
 from dataflows.trusted.single import FirstRow
 from dataflows.trusted.world import Snapshot
 from engine.guard.kinematics import Floats
@@ -25,20 +25,22 @@ _STRUCK_BIT = 1
 _TOUCH_BITS = 2 << np.arange(len(FINGERS) * len(CARTON_NAMES))
 
 
-def open_world(arm: Arm, batch: int, on_progress: Callable[[str, float], None]) -> "GenesisWorld":
+def open_world(
+    arm: Arm, batch: int, on_progress: Callable[[str, float], None], shelf: Shelf | None = None
+) -> "GenesisWorld":
     """Start Genesis and build the scene. Once in a process."""
     torch.set_num_threads(1)
     cache_field_kernels()
     with loading_kernels(on_progress):
         gs.init(backend=gs.cpu, logging_level="error", performance_mode=True)
-        return GenesisWorld(arm, batch)
+        return GenesisWorld(arm, batch, shelf)
 
 
 class GenesisWorld:
-    def __init__(self, arm: Arm, batch: int) -> None:
+    def __init__(self, arm: Arm, batch: int, shelf: Shelf | None = None) -> None:
         self.arm, self.batch = arm, batch
         self._joints, self._driven = len(arm.joints), len(arm.joints) + len(FINGERS)
-        self.scene, self.robot, cartons = _build(arm, batch)
+        self.scene, self.robot, cartons = _build(arm, batch, shelf or shelf_for(arm))
         self._solver = solver = self.scene.rigid_solver
         self._carton_links = [carton.base_link_idx for carton in cartons]
         self._carton_geoms = [carton.geom_start for carton in cartons]
@@ -111,7 +113,7 @@ class GenesisWorld:
         self.step(now.joints_rad, now.joint_speed_rad_s, now.gripper_m)
 
 
-def _build(arm: Arm, batch: int) -> tuple[Any, Any, list[Any]]:
+def _build(arm: Arm, batch: int, shelf: Shelf) -> tuple[Any, Any, list[Any]]:
     scene = gs.Scene(
         sim_options=gs.options.SimOptions(dt=PHYSICS_DT_S),
         rigid_options=gs.options.RigidOptions(
@@ -128,7 +130,6 @@ def _build(arm: Arm, batch: int) -> tuple[Any, Any, list[Any]]:
         show_viewer=False,
     )
     weightless = gs.materials.Rigid(gravity_compensation=1, friction=_SLICK)
-    shelf = shelf_for(arm)
     robot = scene.add_entity(gs.morphs.MJCF(file=arm.mjcf), material=weightless)
     cartons = [
         scene.add_entity(

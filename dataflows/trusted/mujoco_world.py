@@ -8,15 +8,15 @@ import numpy as np
 from dataflows.graph.settings import CONTROL_DT_S
 from dataflows.robots.arm import Arm
 from dataflows.trusted.cell import Cell
-from dataflows.trusted.shelf import Layout
+from dataflows.trusted.shelf import Layout, Shelf
 from dataflows.trusted.world import Snapshot
 from engine.guard.kinematics import Floats
 
 
 class MujocoWorld:
-    def __init__(self, arm: Arm, batch: int) -> None:
+    def __init__(self, arm: Arm, batch: int, shelf: Shelf | None = None) -> None:
         self.arm, self.batch = arm, batch
-        self._cells = [Cell(arm) for _ in range(batch)]
+        self._cells = [Cell(arm, shelf) for _ in range(batch)]
 
     def reset(self, layout: Layout) -> None:
         for row, cell in enumerate(self._cells):

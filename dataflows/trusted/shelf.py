@@ -4,8 +4,9 @@ The arm's base is the origin, on the table. x runs toward the shelf, y to the le
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,14 +18,21 @@ from engine.guard.kinematics import Floats
 from engine.guard.limits import Box, Point
 
 CARTON_NAMES = ("tea", "rice", "soap", "salt", "oats")
-_CARTON_SIZES_M = np.array(
+CARTON_COLOURS = np.array(
     [
-        (0.050, 0.030, 0.085),
-        (0.070, 0.045, 0.110),
-        (0.060, 0.035, 0.090),
-        (0.055, 0.040, 0.100),
-        (0.065, 0.038, 0.105),
+        (0.20, 0.55, 0.25),  # green
+        (0.80, 0.20, 0.18),  # red
+        (0.20, 0.35, 0.80),  # blue
+        (0.55, 0.28, 0.70),  # purple
+        (0.90, 0.72, 0.15),  # yellow
     ]
+)
+_CARTON_SIZES_M = (
+    (0.050, 0.030, 0.085),
+    (0.070, 0.045, 0.110),
+    (0.060, 0.035, 0.090),
+    (0.055, 0.040, 0.100),
+    (0.065, 0.038, 0.105),
 )
 
 _TRAY = Box(name="tray", low_m=(0.10, -0.62, 0.01), high_m=(0.30, -0.34, 0.05))
@@ -64,10 +72,11 @@ class Shelf:
     scale: Point = (1, 1, 1)  # of the furniture
     carton_scale: Point = (1, 1, 1)
     mass_kg: tuple[float, float] = (0.08, 0.30)  # of a carton, unless the profile says
+    sizes_m: tuple[Point, ...] = _CARTON_SIZES_M  # of the cartons, before they are scaled
 
     @cached_property
     def carton_sizes_m(self) -> Floats:
-        sizes_m: Floats = _CARTON_SIZES_M * self.carton_scale
+        sizes_m: Floats = np.multiply(self.sizes_m, self.carton_scale)
         return sizes_m
 
     @cached_property
@@ -112,13 +121,23 @@ class Layout:
     mass_kg: Floats
     friction: Floats
     target: NDArray[np.int64]
+    names: NDArray[np.str_]
+    colours: Floats  # red, green and blue, from 0 to 1
+    quaternion: Floats | None = None  # of cartons that have been handled, and may not be upright
 
     @property
     def poses(self) -> Floats:
         """(N, cartons, 7): position, then a w-first quaternion."""
-        zero = np.zeros_like(self.yaw_rad)
-        turn = np.stack([np.cos(self.yaw_rad / 2), zero, zero, np.sin(self.yaw_rad / 2)], axis=-1)
+        turn, half = self.quaternion, self.yaw_rad / 2
+        if turn is None:
+            zero = np.zeros_like(half)
+            turn = np.stack([np.cos(half), zero, zero, np.sin(half)], axis=-1)
         return np.concatenate([self.position_m, turn], axis=-1)
+
+    def moved_to(self, poses: Floats) -> Self:
+        w, x, y, z = np.moveaxis(poses[..., 3:], -1, 0)
+        yaw_rad = np.arctan2(2 * (w * z + x * y), 1 - 2 * (y * y + z * z))
+        return replace(self, position_m=poses[..., :3], yaw_rad=yaw_rad, quaternion=poses[..., 3:])
 
 
 def draw_layout(seeds: Sequence[int], settings: SceneSettings, arm: Arm) -> Layout:
@@ -140,17 +159,20 @@ def draw_layout(seeds: Sequence[int], settings: SceneSettings, arm: Arm) -> Layo
         mass_kg=np.interp(signed[:, :, 5], (-1, 1), settings.mass_kg or shelf.mass_kg),
         friction=np.interp(signed[:, :, 6], (-1, 1), settings.friction),
         target=(draws[:, -1, 1] * cartons).astype(np.int64),
+        names=np.tile(CARTON_NAMES, (len(seeds), 1)),
+        colours=np.tile(CARTON_COLOURS, (len(seeds), 1, 1)),
     )
 
 
 def briefing(layout: Layout) -> tuple[Columns, Columns]:
     """The `task` and `objects` topics: all that a policy may know. Not mass or friction."""
-    rows, names, poses = len(layout.target), np.array(CARTON_NAMES), layout.poses
+    rows, poses = len(layout.target), layout.poses
     tray = layout.shelf.tray
     floor_m = (*np.mean([tray.low_m, tray.high_m], axis=0)[:2], tray.low_m[2])
-    task = {"target": names[layout.target], "tray_m": np.tile(floor_m, (rows, 1))}
+    wanted = layout.names[np.arange(rows), layout.target]
+    task = {"target": wanted, "tray_m": np.tile(floor_m, (rows, 1))}
     objects = {
-        "name": np.tile(names, (rows, 1)),
+        "name": layout.names,
         "position_m": poses[..., :3],
         "quaternion": poses[..., 3:],
         "size_m": np.tile(layout.shelf.carton_sizes_m, (rows, 1, 1)),

@@ -4,11 +4,14 @@ import inspect
 import itertools
 import os
 import time
+from functools import partial
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from dataflows.graph.catalogue import GENESIS
 from dataflows.graph.settings import CONTROL_DT_S
-from dataflows.graph.task import task_metadata
+from dataflows.graph.task import Metadata, task_metadata
+from dataflows.graph.topics import Columns
 from dataflows.runtime.clearance import REFUSED, Clearance
 from dataflows.runtime.link import Link
 from dataflows.runtime.messages import (
@@ -20,27 +23,38 @@ from dataflows.runtime.messages import (
     Verdict,
     Work,
 )
-from dataflows.runtime.ports import Ports
+from dataflows.runtime.ports import Message, Ports
 from dataflows.runtime.switches import Switches
-from dataflows.trusted.command import Command, read_command
+from dataflows.trusted.command import read_command
 from dataflows.trusted.episodes import Round, deal_rounds
+from dataflows.trusted.games import rules_of
 from dataflows.trusted.scene import Viewer
-from dataflows.trusted.shelf import briefing
+from dataflows.trusted.speech import read_said
 from dataflows.trusted.world import World
 from engine.core.live import Motion
 from engine.guard.guard import Guard
 from engine.guard.tally import ClampTally
 
+if TYPE_CHECKING:
+    from dataflows.trusted.senses import Senses
+
 _POLL_S, _CLEARANCE_POLL_S = 0.02, 0.001
 
 
 class Simulator:
-    def __init__(self, world: World, build: Build, link: Link, switches: Switches) -> None:
+    def __init__(
+        self,
+        world: World,
+        build: Build,
+        link: Link,
+        switches: Switches,
+        senses: "Senses | None" = None,
+    ) -> None:
         settings = build.settings
         self._world, self._scene, self._link, self._switches = world, settings.scene, link, switches
         self._guard = Guard(world.arm.chain, settings.limits, CONTROL_DT_S)
-        self._whole = world
-        self._ports = Ports()
+        self._whole, self._inputs, self._outputs = world, build.inputs, build.outputs
+        self._ports, self._senses = Ports(), senses
         self._numbers = itertools.count(1)
         self._stops = self._steps = 0
         self._reported_s = 0.0
@@ -58,12 +72,11 @@ class Simulator:
         for seeds in deal_rounds(work.seeds, self._world.batch, self._scene, self._world.arm):
             remaining -= len(seeds)
             current = Round(next(self._numbers), seeds, self._world, self._guard, self._scene)
-            task, objects = briefing(current.layout)
-            self._ports.send("task", task, round=current.number, **metadata)
-            self._ports.send("objects", objects, round=current.number)
-            while current.active.any():
+            self._play(current, metadata)
+            while current.waiting.any():
                 self._publish(current)
-                self._follow(current)
+                current.again(next(self._numbers))
+                self._play(current, metadata)
             halted = self._is_stopped()
             self._publish(current, last=halted or not remaining)
             if self._viewer and (halted or not remaining):  # for whoever looks between jobs
@@ -73,15 +86,41 @@ class Simulator:
                 break
         self._report(Motion.HALTED if self._is_stopped() else Motion.IDLE, finished=True)
 
+    def _play(self, current: Round, metadata: Metadata) -> None:
+        """One turn, up to the state that ends it."""
+        task, objects = current.briefing()
+        self._ports.send("task", task, round=current.number, **metadata)
+        if "objects" in self._outputs:
+            self._ports.send("objects", objects, round=current.number)
+        if self._senses:
+            self._send(self._senses.begin(current, partial(self._may_shoot, current)), current)
+        if "say" in self._inputs and (message := self._await("say", current)):
+            self._verdicts += current.hear(read_said(message.value, self._world.batch))
+            self._steps += 1
+        while current.active.any():
+            self._publish(current)
+            self._follow(current)
+
+    def _send(self, topics: dict[str, Columns], current: Round) -> None:
+        for name, columns in topics.items():
+            self._ports.send(name, columns, round=current.number)
+
+    def _may_shoot(self, current: Round) -> bool:
+        """A shot counts as a step, so that a large batch of them is not taken for silence."""
+        self._steps += 1
+        self._report(Motion.MOVING, current)
+        return not self._is_stopped()
+
     def _publish(self, current: Round, last: bool = False) -> None:
         self._ports.send("state", current.state, round=current.number, tick=current.tick, last=last)
 
     def _follow(self, current: Round) -> None:
         """Wait for one command and apply it. A stop discards whatever of it is left."""
         command = None
-        while command is None and self._may_move(current):
-            self._report(Motion.MOVING, current)
-            command = self._receive(current)
+        if message := self._await("command", current):
+            tick = message.metadata.get("tick") if message.round == current.number else None
+            world = self._world
+            command = read_command(message.value, tick, current.tick, world.batch, world.arm)
         while not current.tick and self._may_move(current) and self._awaits_clearance(current):
             self._report(Motion.MOVING, current)
             time.sleep(_CLEARANCE_POLL_S)
@@ -111,12 +150,19 @@ class Simulator:
             self._stops = REFUSED
         return given is not None and given < current.number
 
-    def _receive(self, current: Round) -> Command | None:
-        message = self._ports.receive(_POLL_S)
-        if message is None or message.round in range(current.number):
-            return None  # a command for a round that has ended is meant for other scenes
-        tick = message.metadata.get("tick") if message.round == current.number else None
-        return read_command(message.value, tick, current.tick, self._world.batch, self._world.arm)
+    def _await(self, name: str, current: Round) -> Message | None:
+        """None after a stop. A message for a round that has ended is meant for other scenes."""
+        while self._may_move(current):
+            self._report(Motion.MOVING, current)
+            message = self._ports.receive(_POLL_S)
+            if message is None or message.round in range(current.number):
+                continue
+            if message.input == name:
+                return message
+            if message.input == "look" and self._senses:
+                may_shoot = partial(self._may_shoot, current)
+                self._send(self._senses.look(current, message.value, may_shoot), current)
+        return None
 
     def _is_stopped(self) -> bool:
         return self._switches.stops != self._stops
@@ -141,11 +187,12 @@ class Simulator:
 def _open_world(build: Build, link: Link) -> World:
     """Each engine is imported here, after it is announced: Genesis takes seconds."""
     arm, batch = build.settings.arm, build.settings.simulator.batch
+    shelf = rules_of(build.settings.scene).shelf(build.settings.scene, arm)
     if build.physics != GENESIS:
         link.send(Starting(step="loading MuJoCo", fraction=0.1))
         from dataflows.trusted.mujoco_world import MujocoWorld
 
-        return MujocoWorld(arm, batch)
+        return MujocoWorld(arm, batch, shelf)
 
     link.send(Starting(step="loading Genesis", fraction=0.1))
     # Genesis inspects the importer's frames. Unless told where those are from, `inspect` searches
@@ -156,7 +203,17 @@ def _open_world(build: Build, link: Link) -> World:
     def on_progress(step: str, fraction: float) -> None:
         link.send(Starting(step=step, fraction=0.2 + 0.75 * fraction))
 
-    return genesis_world.open_world(arm, batch, on_progress)
+    return genesis_world.open_world(arm, batch, on_progress, shelf)
+
+
+def _open_senses(build: Build, link: Link) -> "Senses | None":
+    """A graph that reads no pictures does not wait for the renderer's imports."""
+    if not {"frames", "masks", "views"}.intersection(build.outputs):
+        return None
+    link.send(Starting(step="loading the cameras", fraction=0.96))
+    from dataflows.trusted.senses import Senses
+
+    return Senses(build.settings.arm, build.settings.scene, build.outputs)
 
 
 def main() -> None:
@@ -164,9 +221,9 @@ def main() -> None:
     link = Link.connect(lane / f"{os.environ['BENCHSIDE_NODE']}.sock")
     build = link.receive()
     assert isinstance(build, Build)
-    world = _open_world(build, link)
+    world, senses = _open_world(build, link), _open_senses(build, link)
     link.send(Starting(step="joining the dataflow", fraction=1))
-    simulator = Simulator(world, build, link, Switches(lane.parent))
+    simulator = Simulator(world, build, link, Switches(lane.parent), senses)
     link.send(Ready())
     while isinstance(work := link.receive(), Work):
         simulator.run(work)

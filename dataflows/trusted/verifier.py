@@ -25,6 +25,8 @@ class Outcome(IntEnum):
     DROPPED = 4
     NEVER_GRASPED = 5
     TIMEOUT = 6
+    AGAIN = 7  # the turn is over, and the episode goes on
+    REFUSED = 8
 
 
 class Verifier:

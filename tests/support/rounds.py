@@ -10,7 +10,6 @@ from dataflows.nodes.trajectory import Trajectory
 from dataflows.trusted.command import read_command
 from dataflows.trusted.episodes import Round
 from dataflows.trusted.mujoco_world import MujocoWorld
-from dataflows.trusted.shelf import briefing
 from engine.core.profile import load_profile
 from engine.guard.guard import Guard
 from engine.guard.tally import ClampTally
@@ -30,7 +29,7 @@ class Rounds:
         params = bench.node_params(bench.profile.defaults | changes)
         guard = Guard(arm.chain, bench.settings.limits, CONTROL_DT_S)
         current = Round(1, seeds, world, guard, bench.settings.scene)
-        task, objects = briefing(current.layout)
+        task, objects = current.briefing()
         plan = plan_grasp(task, locate(task, objects), Params(**params["grasp"]), arm)
         trajectory = Trajectory(plan, Params(**params["trajectory"]), arm)
         verdicts = []

@@ -78,7 +78,8 @@ def _lockstep(subject: Subject, environment: Member) -> Iterator[Finding]:
             message = f"{edge.reader.id} waits for {edge.topic} in each round, and none leads to it"
             fix = f"give {edge.sender.id} an input that follows from {environment.id}/task"
             yield edge.finding(Code.DEADLOCK, message, fix)
-    for command in subject.edges[environment] if not found else ():
+    commands = [edge for edge in subject.edges[environment] if edge.input == "command"]
+    for command in commands if not found else ():
         above = _above(subject, command.sender)
         has_timer = any(len(member.node.sources) < len(member.node.inputs) for member in above)
         is_driven = has_timer or _heard(subject, command.sender) & {state, _UNKNOWN}
@@ -107,6 +108,7 @@ def _heard(subject: Subject, sender: Member) -> set[str]:
 
 def _is_in_doubt(member: Member, edges: list[Edge]) -> bool:
     sound = {edge.input for edge in edges if edge.is_sound}
-    lacks_one = member.manifest is not None and not sound >= member.manifest.inputs.keys()
+    ports = member.manifest.inputs if member.manifest else {}
+    lacks_one = any(name not in sound and not port.optional for name, port in ports.items())
     is_unwired = len(edges) < len(member.node.sources)
     return lacks_one or is_unwired or member.is_unknown or member.is_unread("inputs")

@@ -96,7 +96,7 @@ def _ports(subject: Subject, member: Member) -> Iterator[Finding]:
 
     # A user's node may have a timer of its own, which its manifest need not mention.
     heard = node.inputs if manifest.is_built_in else node.sources
-    lacking = [name for name in manifest.inputs if name not in node.inputs]
+    lacking = [n for n, p in manifest.inputs.items() if n not in node.inputs and not p.optional]
     for name in (name for name in heard if name not in manifest.inputs):
         message = f"{node.path} takes exactly these topics: {_listed(manifest.inputs)}"
         yield member.finding(Code.UNKNOWN_PORT, ("inputs", name), message, _meant(name, lacking))
@@ -109,7 +109,7 @@ def _ports(subject: Subject, member: Member) -> Iterator[Finding]:
 
     if member.is_unread("outputs"):
         return
-    lacking = [name for name in manifest.outputs if name not in node.outputs]
+    lacking = [n for n, p in manifest.outputs.items() if n not in node.outputs and not p.optional]
     gives = f"{node.path} gives exactly these topics: {_listed(manifest.outputs)}"
     for index, name in enumerate(node.outputs):
         if name not in manifest.outputs:

@@ -26,7 +26,7 @@ def test_an_episode_depends_on_its_own_seed_alone():
         draw_layout([7], SceneSettings(), PANDA),
         draw_layout([3, 7], SceneSettings(), PANDA),
     )
-    for name in vars(alone).keys() - {"shelf"}:
+    for name in vars(alone).keys() - {"shelf", "quaternion"}:
         np.testing.assert_array_equal(vars(alone)[name][0], vars(among)[name][1])
 
 

@@ -8,6 +8,7 @@ from pydantic import AfterValidator, Field, model_validator
 from engine.core.model import Record
 
 MOST_CAMERAS = 8
+MOST_BATCH_PIXELS = 160_000_000
 MOST_LOOKS = 8  # for each episode, in a turn
 DEFAULT_CAMERA = "overhead"
 _NEAREST_M, _LONGEST_NAME = 0.05, 32

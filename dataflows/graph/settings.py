@@ -1,11 +1,13 @@
 """The profile's [scene], [guard] and [simulator] tables."""
 
+import math
 import os
-from typing import Annotated, Literal
+from typing import Annotated, Literal, Self
 
-from pydantic import AfterValidator, Field
+from pydantic import AfterValidator, Field, model_validator
 
 from dataflows.graph.cameras import (
+    MOST_BATCH_PIXELS,
     MOST_CAMERAS,
     CameraName,
     CameraSettings,
@@ -90,6 +92,16 @@ class Settings(Record):
     scene: SceneSettings = SceneSettings()
     guard: GuardSettings = GuardSettings()
     simulator: SimulatorSettings = SimulatorSettings()
+
+    @model_validator(mode="after")
+    def _frames_fit_a_message(self) -> Self:
+        for name, camera in self.scene.cameras.items():
+            if self.simulator.batch > (most := MOST_BATCH_PIXELS // math.prod(camera.size)):
+                raise ValueError(
+                    f'a batch of {self.simulator.batch} frames from the camera "{name}" is too '
+                    f"large for a message; lower its size, or [simulator] batch to {most}"
+                )
+        return self
 
     @property
     def arm(self) -> Arm:

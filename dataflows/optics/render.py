@@ -67,7 +67,8 @@ def _bounds(points: Floats, size: tuple[int, ...]) -> Whole:
     pixels = points[..., :2] / points[..., 2:].clip(_IN_FRONT_M)
     spans = np.stack([pixels.min(axis=1), pixels.max(axis=1) + 1], axis=-1)
     spans[~in_front.all(axis=1)] = 0, max(size)
-    spans[~in_front.any(axis=1)] = 0
+    beyond = np.dstack([~in_front, points[..., :2] < 0, points[..., :2] > size * points[..., 2:]])
+    spans[beyond.all(axis=1).any(axis=1)] = 0  # all of it is past one side of the view
     bounds: Whole = spans.clip(0, np.array(size)[:, None]).astype(np.int64).reshape(-1, 4)
     return bounds
 

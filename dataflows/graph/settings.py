@@ -2,9 +2,9 @@
 
 import math
 import os
-from typing import Annotated, Literal, Self
+from typing import Annotated, Literal
 
-from pydantic import AfterValidator, Field, model_validator
+from pydantic import AfterValidator, Field, ValidationInfo, field_validator
 
 from dataflows.graph.cameras import (
     MOST_BATCH_PIXELS,
@@ -91,17 +91,18 @@ class SimulatorSettings(Record):
 class Settings(Record):
     scene: SceneSettings = SceneSettings()
     guard: GuardSettings = GuardSettings()
-    simulator: SimulatorSettings = SimulatorSettings()
+    simulator: SimulatorSettings = Field(default=SimulatorSettings(), validate_default=True)
 
-    @model_validator(mode="after")
-    def _frames_fit_a_message(self) -> Self:
-        for name, camera in self.scene.cameras.items():
-            if self.simulator.batch > (most := MOST_BATCH_PIXELS // math.prod(camera.size)):
+    @field_validator("simulator")
+    @classmethod
+    def _frames_fit(cls, simulator: SimulatorSettings, info: ValidationInfo) -> SimulatorSettings:
+        for name, camera in info.data["scene"].cameras.items() if "scene" in info.data else ():
+            if simulator.batch > (most := MOST_BATCH_PIXELS // math.prod(camera.size)):
                 raise ValueError(
-                    f'a batch of {self.simulator.batch} frames from the camera "{name}" is too '
-                    f"large for a message; lower its size, or [simulator] batch to {most}"
+                    f'{simulator.batch} frames from the camera "{name}" are too many for a '
+                    f"message; lower its size, or batch to {most}"
                 )
-        return self
+        return simulator
 
     @property
     def arm(self) -> Arm:

@@ -57,7 +57,8 @@ def render(shapes: Shapes, pose: Floats, intrinsics: Floats, light: Light, on: C
     cast_shadows(*solids, reach, lights[:, 0].copy(), on.depth, on.hit, on.lit)
 
     paint = np.column_stack([255 * shapes.colour, shapes.grain]).astype(np.float32)
-    surfaces = paint, lights, _grain(), *_prints(shapes)
+    prints, texels = _prints(shapes)
+    surfaces = paint, lights, _grain(), prints, texels
     shade(*solids, *surfaces, on.depth, on.hit, on.lit, on.colour, on.facing)
 
 
@@ -68,7 +69,7 @@ def _bounds(points: Floats, size: tuple[int, ...]) -> Whole:
     spans = np.stack([pixels.min(axis=1), pixels.max(axis=1) + 1], axis=-1)
     spans[~in_front.all(axis=1)] = 0, max(size)
     beyond = np.dstack([~in_front, points[..., :2] < 0, points[..., :2] > size * points[..., 2:]])
-    spans[beyond.all(axis=1).any(axis=1)] = 0  # all of it is past one side of the view
+    spans[np.any(beyond.all(axis=1), axis=1)] = 0  # all of it is past one side of the view
     bounds: Whole = spans.clip(0, np.array(size)[:, None]).astype(np.int64).reshape(-1, 4)
     return bounds
 

@@ -1,0 +1,1 @@
+"""Policy nodes that find and name cartons in the frames of a camera."""

@@ -57,9 +57,8 @@ def render(shapes: Shapes, pose: Floats, intrinsics: Floats, light: Light, on: C
     cast_shadows(*solids, reach, lights[:, 0].copy(), on.depth, on.hit, on.lit)
 
     paint = np.column_stack([255 * shapes.colour, shapes.grain]).astype(np.float32)
-    prints, texels = _prints(shapes)
-    surfaces = paint, lights, _grain(), prints, texels
-    shade(*solids, *surfaces, on.depth, on.hit, on.lit, on.colour, on.facing)
+    dressed = *solids, paint, lights, _grain(), *_prints(shapes)
+    shade(*dressed, on.depth, on.hit, on.lit, on.colour, on.facing)
 
 
 def _bounds(points: Floats, size: tuple[int, ...]) -> Whole:

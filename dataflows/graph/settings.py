@@ -42,10 +42,11 @@ Share = Annotated[float, Field(ge=0.05, le=1)]
 
 
 class SceneSettings(Record):
-    task: Literal["pick"] = "pick"
+    task: Literal["pick", "labels"] = "pick"
     mass_kg: Annotated[tuple[Mass, Mass], AfterValidator(_ordered)] | None = None  # the shelf's
     friction: Annotated[tuple[Friction, Friction], AfterValidator(_ordered)] = (0.5, 1.0)
     crowding: float = Field(default=0.0, ge=0, le=1)  # at 1, cartons stand side by side in a row
+    reset: Literal["teleport", "robot"] = "teleport"
     episode_s: float = Field(default=12.0, ge=1, le=600)
     cameras: dict[CameraName, CameraSettings] = Field(default={}, max_length=MOST_CAMERAS)
     noise: NoiseSettings = NoiseSettings()

@@ -3,6 +3,7 @@
 Seeds and verdicts travel here and never on a topic, so no graph can subscribe to them.
 """
 
+from enum import StrEnum
 from typing import Annotated, Literal
 
 from pydantic import ConfigDict, Field
@@ -65,6 +66,15 @@ class Work(Record):
     is_single: bool = False  # one episode at a time, for a node that takes no batches
 
 
+class Reset(StrEnum):
+    """What became of a scene that the robot was to reset. The last two are teleported."""
+
+    DONE = "done"
+    NEEDLESS = "needless"  # nothing had moved
+    FAILED = "failed"
+    IMPOSSIBLE = "impossible"  # the arm was not home, or a carton had fallen or strayed
+
+
 class Verdict(Record):
     seed: int
     round: int  # of its first turn
@@ -74,6 +84,9 @@ class Verdict(Record):
     clamped_steps: int
     turns: int = 1  # each was the next round
     frames: int = 0  # that the policy was given
+    carried: bool = False  # it began in a scene that the robot had reset, and not in its seed's
+    reset: Reset | None = None  # after it, unless the profile teleports
+    reset_s: float = 0.0
 
 
 class Progress(Record):

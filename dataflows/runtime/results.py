@@ -8,7 +8,7 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from dataflows.runtime.dispatch import Share
-from dataflows.runtime.messages import Verdict
+from dataflows.runtime.messages import Reset, Verdict
 from engine.core.observation import Metric, MetricKind
 
 
@@ -21,12 +21,27 @@ def measure(episodes: int, verdicts: Sequence[Verdict]) -> dict[str, Metric]:
         "cycle_time_s": cycles_s,
         "clamps_per_episode": [verdict.clamped_steps for verdict in verdicts],
     }
+    if any(verdict.frames for verdict in verdicts):
+        samples["frames_per_episode"] = [verdict.frames for verdict in verdicts]
     return {
         "success_rate": _rate(len(cycles_s), episodes),
         "wrong_objects": Metric(value=wrong, kind=MetricKind.COUNT, n=episodes),
         **({"clamped_rate": _rate(clamped, len(verdicts))} if verdicts else {}),
         **{name: _mean(values) for name, values in samples.items() if values},
+        **_resets([verdict for verdict in verdicts if verdict.reset]),
     }
+
+
+def _resets(verdicts: Sequence[Verdict]) -> dict[str, Metric]:
+    if not verdicts:
+        return {}
+    counts = Counter(verdict.reset for verdict in verdicts)
+    teleported = counts[Reset.FAILED] + counts[Reset.IMPOSSIBLE]
+    metrics = {"reset_fallback_rate": _rate(teleported, len(verdicts))}
+    if tried_s := [v.reset_s for v in verdicts if v.reset in (Reset.DONE, Reset.FAILED)]:
+        metrics["reset_time_s"] = _mean(tried_s)
+        metrics["reset_failure_rate"] = _rate(counts[Reset.FAILED], len(tried_s))
+    return metrics
 
 
 def _rate(count: int, episodes: int) -> Metric:

@@ -1,5 +1,6 @@
 """One batch of episodes. Every setpoint passes the guard, and every step the verifier."""
 
+import math
 from collections.abc import Iterator, Sequence
 
 import numpy as np
@@ -10,7 +11,7 @@ from dataflows.robots.arm import Arm
 from dataflows.runtime.messages import Verdict
 from dataflows.trusted.command import Command
 from dataflows.trusted.games import rules_of
-from dataflows.trusted.rules import Outcomes
+from dataflows.trusted.rules import Outcomes, Rules
 from dataflows.trusted.shelf import Layout
 from dataflows.trusted.speech import Said
 from dataflows.trusted.verifier import Outcome
@@ -19,12 +20,15 @@ from engine.guard.guard import Decision, Guard
 from engine.guard.tally import ClampTally
 
 _SORTED_ROUNDS = 16
+_SHORTEST_CHAIN = 4
 
 
 def deal_rounds(
     seeds: Sequence[int], batch: int, scene: SceneSettings, arm: Arm
 ) -> Iterator[list[int]]:
     """A round lasts as long as its slowest episode, so those with nearby targets go together."""
+    if scene.reset == "robot":  # with a row for each episode, none would follow a reset
+        batch = min(batch, math.ceil(len(seeds) / _SHORTEST_CHAIN))
     for start in range(0, len(seeds), _SORTED_ROUNDS * batch):
         some = seeds[start : start + _SORTED_ROUNDS * batch]
         layout = rules_of(scene)(some, scene, arm).layout
@@ -34,15 +38,25 @@ def deal_rounds(
             yield ordered[first : first + batch]
 
 
+def rules_for(seeds: Sequence[int], world: World, scene: SceneSettings) -> Rules:
+    return rules_of(scene)([*seeds, *[0] * (world.batch - len(seeds))], scene, world.arm)
+
+
 class Round:
     """A turn of each episode. `number`, `tick` and `active` are those of the present turn."""
 
     def __init__(
-        self, number: int, seeds: Sequence[int], world: World, guard: Guard, scene: SceneSettings
+        self,
+        number: int,
+        seeds: Sequence[int],
+        world: World,
+        guard: Guard,
+        scene: SceneSettings,
+        rules: Rules | None = None,
     ) -> None:
         """Rows beyond the seeds are filled, and inactive from the start."""
         self.seeds, self._world, self._guard = seeds, world, guard
-        self.rules = rules_of(scene)([*seeds, *[0] * (world.batch - len(seeds))], scene, world.arm)
+        self.rules = rules or rules_for(seeds, world, scene)
         self.turn, self.frames = 0, np.zeros(world.batch, dtype=np.int64)
         self.waiting = np.arange(world.batch) < len(seeds)  # for their next turn
         self._steps = np.zeros(world.batch, dtype=np.int64)  # in the turns before
@@ -57,17 +71,18 @@ class Round:
         long the others took.
         """
         self.turn += 1
-        self._begin(number, self.layout.moved_to(self._left))
+        self._begin(number, self.layout.moved_to(self.left_poses))
 
     def _begin(self, number: int, layout: Layout) -> None:
         world = self._world
         self.number, self.tick = number, 0
         self.active, self.waiting = self.waiting, np.zeros_like(self.waiting)
         self.rules.begin_turn(layout, self.active.copy())
-        self._left = self.layout.poses
+        self.left_poses = self.layout.poses  # as each row's turn ended
         world.reset(self.layout)
         self.now = world.snapshot()
         home = np.tile(world.arm.home_rad, (world.batch, 1))
+        self.left_rad = home.copy()
         self._allowed = self._guard.start(home, np.full(world.batch, world.arm.gripper_m[1]))
 
     @property
@@ -118,7 +133,8 @@ class Round:
             self.active[row], outcome = False, outcomes[row]
             self._steps[row] += self.tick
             if self.tick:
-                self._left[row] = self.now.carton_poses[row]
+                self.left_poses[row] = self.now.carton_poses[row]
+                self.left_rad[row] = self.now.joints_rad[row]
             if outcome == Outcome.AGAIN and self.turn + 1 < self.rules.most_turns:
                 self.waiting[row] = True
                 continue

@@ -26,8 +26,9 @@ from dataflows.runtime.messages import (
 from dataflows.runtime.ports import Message, Ports
 from dataflows.runtime.switches import Switches
 from dataflows.trusted.command import read_command
-from dataflows.trusted.episodes import Round, deal_rounds
+from dataflows.trusted.episodes import Round, deal_rounds, rules_for
 from dataflows.trusted.games import rules_of
+from dataflows.trusted.reset import RobotReset
 from dataflows.trusted.scene import Viewer
 from dataflows.trusted.speech import read_said
 from dataflows.trusted.world import World
@@ -60,6 +61,7 @@ class Simulator:
         self._reported_s = 0.0
         self._tally = ClampTally()
         self._verdicts: list[Verdict] = []
+        self._is_withholding = False  # them, until their scenes are reset
         self._viewer = Viewer(world.arm, link, switches) if build.shows_scene else None
         if self._viewer:
             self._viewer.show_home()
@@ -69,14 +71,23 @@ class Simulator:
         self._world = self._whole.single() if work.is_single else self._whole
         metadata = task_metadata(work.params, self._world.arm, self._guard.limits)
         remaining = len(work.seeds)
-        for seeds in deal_rounds(work.seeds, self._world.batch, self._scene, self._world.arm):
+        world, guard, scene = self._world, self._guard, self._scene
+        reset = RobotReset(world, guard, scene) if scene.reset == "robot" else None
+        for seeds in deal_rounds(work.seeds, world.batch, scene, world.arm):
             remaining -= len(seeds)
-            current = Round(next(self._numbers), seeds, self._world, self._guard, self._scene)
+            rules = rules_for(seeds, world, scene)
+            if reset:
+                rules.layout, self._is_withholding = reset.carry_over(rules.layout), True
+            current = Round(next(self._numbers), seeds, world, guard, scene, rules)
             self._play(current, metadata)
             while current.waiting.any():
                 self._publish(current)
                 current.again(next(self._numbers))
                 self._play(current, metadata)
+            if reset:
+                self._verdicts = reset.run(current, self._verdicts, self._may_reset)
+                self._is_withholding = False
+                self._report(Motion.MOVING)
             halted = self._is_stopped()
             self._publish(current, last=halted or not remaining)
             if self._viewer and (halted or not remaining):  # for whoever looks between jobs
@@ -110,6 +121,9 @@ class Simulator:
         self._steps += 1
         self._report(Motion.MOVING, current)
         return not self._is_stopped()
+
+    def _may_reset(self, current: Round) -> bool:
+        return self._may_shoot(current) and self._may_move(current)
 
     def _publish(self, current: Round, last: bool = False) -> None:
         self._ports.send("state", current.state, round=current.number, tick=current.tick, last=last)
@@ -169,19 +183,21 @@ class Simulator:
 
     def _report(self, motion: Motion, current: Round | None = None, finished: bool = False) -> None:
         now_s = time.monotonic()
-        if finished or self._verdicts or now_s - self._reported_s >= REPORT_EVERY_S:
+        verdicts = () if self._is_withholding else tuple(self._verdicts)
+        if finished or verdicts or now_s - self._reported_s >= REPORT_EVERY_S:
             self._link.send(
                 Progress(
                     motion=motion,
                     steps=self._steps,
-                    verdicts=tuple(self._verdicts),
+                    verdicts=verdicts,
                     clamps=self._tally.summaries(),
                     finished=finished,
                     moving=int(current.active.sum()) if current else 0,
                     moving_s=current.time_s if current else 0.0,
                 )
             )
-            self._reported_s, self._verdicts = now_s, []
+            self._reported_s = now_s
+            del self._verdicts[: len(verdicts)]
 
 
 def _open_world(build: Build, link: Link) -> World:

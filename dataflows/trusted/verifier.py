@@ -68,11 +68,15 @@ class Verifier:
         return outcome
 
 
+def is_upright(poses: NDArray[np.float64]) -> NDArray[np.bool_]:
+    upright: NDArray[np.bool_] = 1 - 2 * (poses[..., 4] ** 2 + poses[..., 5] ** 2) >= _UPRIGHT
+    return upright
+
+
 def stands_in_tray(poses: NDArray[np.float64], layout: Layout) -> NDArray[np.bool_]:
     """Each target: upright, over the tray's floor, and low enough to rest on it, not on a wall."""
     tray, sizes_m = layout.shelf.tray, layout.shelf.carton_sizes_m[layout.target]
-    upright = 1 - 2 * (poses[:, 4] ** 2 + poses[:, 5] ** 2) >= _UPRIGHT
     inside = ((poses[:, :2] > tray.low_m[:2]) & (poses[:, :2] < tray.high_m[:2])).all(axis=1)
     resting = poses[:, 2] - tray.low_m[2] <= np.linalg.norm(sizes_m, axis=1) / 2
-    standing: NDArray[np.bool_] = upright & inside & resting
+    standing: NDArray[np.bool_] = is_upright(poses) & inside & resting
     return standing

@@ -21,14 +21,14 @@ class Rounds:
         path = PICK / "profile.toml"
         self.bench = Bench.load(load_profile(path, arm), path)
         self.world = MujocoWorld(self.bench.settings.arm, batch)
+        self.guard = Guard(self.world.arm.chain, self.bench.settings.limits, CONTROL_DT_S)
         self.tally = ClampTally()
 
-    def play(self, seeds, **changes):
+    def play(self, seeds, rules=None, **changes):
         """The verdicts, by seed."""
         bench, world, arm = self.bench, self.world, self.world.arm
         params = bench.node_params(bench.profile.defaults | changes)
-        guard = Guard(arm.chain, bench.settings.limits, CONTROL_DT_S)
-        current = Round(1, seeds, world, guard, bench.settings.scene)
+        self.current = current = Round(1, seeds, world, self.guard, bench.settings.scene, rules)
         task, objects = current.briefing()
         plan = plan_grasp(task, locate(task, objects), Params(**params["grasp"]), arm)
         trajectory = Trajectory(plan, Params(**params["trajectory"]), arm)

@@ -8,7 +8,7 @@ from pydantic import AfterValidator, Field, model_validator
 from engine.core.model import Record
 
 MOST_CAMERAS = 8
-MOST_BATCH_PIXELS = 160_000_000
+MOST_MESSAGE_BYTES = 63 << 20  # dora carries 64 MiB, and the other columns need a little
 MOST_LOOKS = 8  # for each episode, in a turn
 DEFAULT_CAMERA = "overhead"
 _NEAREST_M, _LONGEST_NAME = 0.05, 32
@@ -35,6 +35,11 @@ class CameraSettings(Record):
     fov_deg: float = Field(default=45.0, ge=5, le=120)  # from the top of the image to the bottom
     size: tuple[_Pixels, _Pixels] = (424, 320)  # width, height
     depth: bool = True
+
+    @property
+    def most_batch(self) -> int:
+        """How many frames fit a message, with the default noise."""
+        return int(MOST_MESSAGE_BYTES / math.prod(self.size) / (1.0 if self.depth else 0.3))
 
     @model_validator(mode="after")
     def _looks_somewhere(self) -> Self:

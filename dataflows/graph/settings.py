@@ -1,13 +1,11 @@
 """The profile's [scene], [guard] and [simulator] tables."""
 
-import math
 import os
 from typing import Annotated, Literal
 
 from pydantic import AfterValidator, Field, ValidationInfo, field_validator
 
 from dataflows.graph.cameras import (
-    MOST_BATCH_PIXELS,
     MOST_CAMERAS,
     CameraName,
     CameraSettings,
@@ -98,7 +96,7 @@ class Settings(Record):
     @classmethod
     def _frames_fit(cls, simulator: SimulatorSettings, info: ValidationInfo) -> SimulatorSettings:
         for name, camera in info.data["scene"].cameras.items() if "scene" in info.data else ():
-            if simulator.batch > (most := MOST_BATCH_PIXELS // math.prod(camera.size)):
+            if simulator.batch > (most := camera.most_batch):
                 raise ValueError(
                     f'{simulator.batch} frames from the camera "{name}" are too many for a '
                     f"message; lower its size, or batch to {most}"

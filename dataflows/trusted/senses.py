@@ -5,13 +5,14 @@ from collections.abc import Callable, Collection, Sequence
 import numpy as np
 import pyarrow as pa
 
-from dataflows.graph.cameras import MOST_LOOKS
+from dataflows.graph.cameras import MOST_LOOKS, MOST_MESSAGE_BYTES
 from dataflows.graph.frames import blobs, pack, png_of
 from dataflows.graph.settings import SceneSettings
 from dataflows.graph.topics import Columns
 from dataflows.robots.arm import Arm
 from dataflows.trusted.cameras import Cameras
 from dataflows.trusted.episodes import Round
+from engine.core.errors import BadInputError
 
 MayShoot = Callable[[], bool]
 """Asked before each shot. Once it says no, there is nothing to publish."""
@@ -60,10 +61,10 @@ class Senses:
             )
             rows[row], masks[row] = pack([frame]), png_of(mask) if has_masks else b""
             current.frames[row] += 1
-        return {
-            "frames": {name: np.concatenate([each[name] for each in rows]) for name in rows[0]},
-            "masks": {"mask": blobs(masks), "name": current.layout.names},
-        }
+        frames = {name: np.concatenate([each[name] for each in rows]) for name in rows[0]}
+        if sum(map(len, [*frames["rgb"], *frames["depth_mm"]])) > MOST_MESSAGE_BYTES:
+            raise BadInputError("the frames are too large for a message; lower [simulator] batch")
+        return {"frames": frames, "masks": {"mask": blobs(masks), "name": current.layout.names}}
 
 
 def _asked(value: pa.Array, batch: int) -> list[str]:

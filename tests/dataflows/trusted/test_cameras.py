@@ -12,6 +12,7 @@ from dataflows.trusted.cameras import Cameras
 from dataflows.trusted.episodes import Round
 from dataflows.trusted.mujoco_world import MujocoWorld
 from dataflows.trusted.senses import Senses
+from engine.core.errors import BadInputError
 from engine.guard.guard import Guard
 
 SMALL = {"a": {"size": (96, 72)}, "b": {"size": (48, 32), "depth": False}}
@@ -99,6 +100,12 @@ def test_a_stop_ends_a_batch_between_shots():
     assert senses.begin(current, iter([True, False]).__next__) == {}
 
 
+def test_frames_that_overflow_a_message_say_what_to_lower(monkeypatch):
+    monkeypatch.setattr("dataflows.trusted.senses.MOST_MESSAGE_BYTES", 1000)
+    with pytest.raises(BadInputError, match=r"lower \[simulator\] batch"):
+        sensed([7])
+
+
 def test_the_console_previews_the_first_row_that_has_a_picture():
     current, senses, topics = sensed([7, 8])
     views = picture(encode(senses.look(current, asking("", "b", ""))["views"]), {})
@@ -113,7 +120,7 @@ def test_the_console_previews_the_first_row_that_has_a_picture():
     [
         ({"a b": {}}, "name a camera with"),
         ({"a": {"position_m": (1, 0, 0), "look_at_m": (1, 0, 0)}}, "put look_at_m at least"),
-        ({"a": {"size": (2048, 2048)}}, "batch to 38"),
+        ({"a": {"size": (2048, 2048)}}, "batch to 15"),
     ],
 )
 def test_a_camera_that_cannot_work_is_refused(cameras, told):

@@ -6,9 +6,12 @@ import numpy as np
 
 from dataflows.graph.task import Params
 from dataflows.graph.topics import Columns
+from dataflows.nodes.ik import reach_down
 from dataflows.robots.arm import Arm
 from dataflows.runtime.ports import Ports
 from engine.guard.kinematics import Floats
+
+_SPARE_RAD = 0.2  # at the ends of the wrist's range
 
 
 def pinch(
@@ -32,10 +35,11 @@ def pinch(
     if "place_yaw_rad" in target:  # a carton is the same after half a turn
         more = (target["place_yaw_rad"] - target["yaw_rad"] - swing + np.pi / 2) % np.pi - np.pi / 2
         swing += np.nan_to_num(more)
+        yaw = np.where(np.isfinite(more), least_turn(arm, yaw, (pick, 0.0), (place, swing)), yaw)
     if arm.has_fixed_jaw:  # it stands aside by half the opening, and the carton ends against it
         pick += across(yaw) * open_m[:, None] / 2
         place += across(yaw + swing) * width[:, None] / 2
-    return {
+    plan = {
         "pick_m": pick,
         "pick_yaw_rad": yaw,
         "place_m": place,
@@ -43,6 +47,25 @@ def pinch(
         "open_m": open_m,
         "closed_m": width - params.squeeze_m,
     }
+    if "place_m" in target:  # unlike the tray, it may be high up, or have cartons before it
+        clear_m = np.fmax(target["place_m"][:, 2], target.get("over_m", np.nan))
+        plan["carry_m"] = clear_m + height - params.depth_m
+    return plan
+
+
+def least_turn(arm: Arm, yaw_rad: Floats, *stops: tuple[Floats, Floats | float]) -> Floats:
+    """Of this yaw and its opposite, the nearer to home that the wrist has the range for.
+
+    Each stop is a position of the tool, and how much further it has turned by then.
+    """
+    yaws = yaw_rad % np.pi - np.array([[0], [np.pi]])
+    wrist = np.array(
+        [[reach_down(arm, at, yaw + more)[:, -1] for at, more in stops] for yaw in yaws]
+    )
+    beyond = (wrist < arm.low_rad[-1] + _SPARE_RAD) | (wrist > arm.high_rad[-1] - _SPARE_RAD)
+    turn = (np.abs(wrist - arm.home_rad[-1]) + 2 * np.pi * beyond).sum(axis=1)
+    chosen: Floats = np.where(turn[0] <= turn[1], yaws[0], yaws[1])
+    return chosen
 
 
 def across(yaw_rad: Floats) -> Floats:

@@ -25,12 +25,19 @@ class Timed(Protocol):
 
 
 def waypoints(plan: Columns, clearance_m: float, arm: Arm) -> Floats:
-    """(N, 8, J): home, over the carton, at it, over it, over the tray, in it, over it, home."""
+    """(N, 8, J): home, over the carton, at it, over it, over the tray, in it, over it, home.
+
+    The carry slopes down toward the tray. With a finite `carry_m` it is level, and no lower.
+    """
     pick, place = plan["pick_m"], plan["place_m"]
     up = (0, 0, clearance_m)
-    over_place = place + up
+    over_pick, over_place = pick + up, place + up
     over_place[:, 2] = np.maximum(over_place[:, 2], (pick[:, 2] + place[:, 2]) / 2 + clearance_m)
-    positions = np.concatenate([pick + up, pick, over_place, place])
+    if "carry_m" in plan:
+        level_m = np.max([over_pick[:, 2], over_place[:, 2], plan["carry_m"]], axis=0)
+        for over in (over_pick, over_place):
+            over[:, 2] = np.fmax(over[:, 2], level_m)
+    positions = np.concatenate([over_pick, pick, over_place, place])
     yaws = np.concatenate([plan["pick_yaw_rad"]] * 2 + [plan["place_yaw_rad"]] * 2)
     solved = reach_down(arm, positions, yaws)
     over_carton, at_carton, over_tray, in_tray = np.split(solved, 4)

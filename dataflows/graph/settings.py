@@ -1,7 +1,8 @@
 """The profile's [scene], [guard] and [simulator] tables."""
 
 import os
-from typing import Annotated, Literal
+from pathlib import Path
+from typing import Annotated, Literal, Self
 
 from pydantic import AfterValidator, Field, ValidationInfo, field_validator
 
@@ -12,10 +13,10 @@ from dataflows.graph.cameras import (
     NoiseSettings,
     VariationSettings,
 )
+from dataflows.graph.own import OwnTask
 from dataflows.robots.arm import Arm
-from dataflows.robots.registry import ARMS, arm_named
+from dataflows.robots.registry import arm_named, is_description, known_arm, located, name_of
 from engine.core.model import Record
-from engine.core.problems import suggest
 from engine.guard.limits import Box, Limits
 
 CONTROL_DT_S = 0.02
@@ -26,12 +27,6 @@ def _ordered(span: tuple[float, float]) -> tuple[float, float]:
     if span[0] > span[1]:
         raise ValueError(f"it runs from {span[0]} down to {span[1]}: put the smaller value first")
     return span
-
-
-def _built_in(arm: str) -> str:
-    if arm not in ARMS:
-        raise ValueError(f'there is no arm "{arm}"; {suggest(arm, ARMS)}')
-    return arm
 
 
 Mass = Annotated[float, Field(ge=0.005, le=3)]
@@ -45,6 +40,7 @@ class SceneSettings(Record):
     friction: Annotated[tuple[Friction, Friction], AfterValidator(_ordered)] = (0.5, 1.0)
     crowding: float = Field(default=0.0, ge=0, le=1)  # at 1, cartons stand side by side in a row
     reset: Literal["teleport", "robot"] = "teleport"
+    own: OwnTask | None = None  # in place of `task`
     episode_s: float = Field(default=12.0, ge=1, le=600)
     cameras: dict[CameraName, CameraSettings] = Field(default={}, max_length=MOST_CAMERAS)
     noise: NoiseSettings = NoiseSettings()
@@ -78,7 +74,7 @@ class GuardSettings(Record):
 
 
 class SimulatorSettings(Record):
-    arm: Annotated[str, AfterValidator(_built_in)] = "panda"
+    arm: Annotated[str, AfterValidator(known_arm)] = "panda"
     node: Literal["benchside:genesis", "benchside:mujoco"] | None = None  # in place of the graph's
     processes: int = Field(
         default_factory=lambda: min(2, len(os.sched_getaffinity(0))), ge=1, le=64
@@ -107,6 +103,24 @@ class Settings(Record):
     def arm(self) -> Arm:
         """Raises `BlockedError` if its model is not installed."""
         return arm_named(self.simulator.arm)
+
+    @property
+    def robot(self) -> str:
+        """The arm's name."""
+        return name_of(self.simulator.arm)
+
+    @property
+    def own_files(self) -> set[Path]:
+        """The user's files that the simulator reads."""
+        arm = self.arm.files if is_description(self.simulator.arm) else ()
+        return {*arm, *(self.scene.own.sources() if self.scene.own else ())}
+
+    def located(self, folder: Path) -> Self:
+        """With its paths, which are from the profile's folder, made absolute."""
+        own, arm = self.scene.own, located(self.simulator.arm, folder)
+        scene = self.scene.model_copy(update={"own": own and own.located(folder.absolute())})
+        simulator = self.simulator.model_copy(update={"arm": arm})
+        return self.model_copy(update={"scene": scene, "simulator": simulator})
 
     @property
     def limits(self) -> Limits:

@@ -14,6 +14,7 @@ from dataflows.optics.camera import Camera, Mask
 from dataflows.optics.rays import BOX
 from dataflows.optics.shapes import Faces, Shapes
 from dataflows.robots.arm import Arm
+from dataflows.trusted.printing import print_labels
 from dataflows.trusted.shelf import Layout, Shelf, shelf_for
 from dataflows.trusted.world import Snapshot
 
@@ -24,7 +25,7 @@ A side with an image shows it in place of the carton's colour; see `Faces` for w
 Any size will do, and two texels to a pixel are plenty. It is called for each shot, so cache it.
 """
 
-PRINTERS: dict[str, Printer] = {}
+PRINTERS: dict[str, Printer] = {"labels": print_labels}
 """By `[scene] task`. The cartons of any other task are plain."""
 
 _BEYOND_M = (1.15, -0.15, 0.88)  # a small arm's hand hangs over its shelf, so look in under it

@@ -37,6 +37,11 @@ def film(run: Path, experiment: str | None, given: int, out: Path, as_json: bool
     if job.profile is None:
         raise BadInputError(f"{run}: only a run's journal holds the scene's settings; give a run")
     (episode,) = choose_episodes(job, [given])
+    if episode.is_carried:
+        raise BadInputError(
+            f"episode {episode.number} began in a scene that the robot had reset, which its seed "
+            "does not bring back; `benchside traces slice` gives its messages"
+        )
     gaps = list(touching(job, [episode]))
     lack = _lack(run, job, episode, gaps)
     if episode.duration_s is None and (episode.round is None or job.pruned == "all"):

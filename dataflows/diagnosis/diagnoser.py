@@ -130,7 +130,7 @@ def _in_timing(
     """`busy` is against the usual, and `slowdown` against an idle machine."""
     later_s = reading.delays_s[1:]
     runs_s = [min(later_s[n : n + _LAG_RUN]) for n in range(len(later_s) - _LAG_RUN + 1)]
-    for now_s, before_s in ((reading.delays_s[:1], past.openings_s), (runs_s, past.steps_s)):
+    for now_s, before_s in ((reading.openings_s, past.openings_s), (runs_s, past.steps_s)):
         if not (now_s and before_s):
             continue
         due_s = max(busy * median(before_s), slowdown * min(before_s))
@@ -143,7 +143,7 @@ def _slowdown(survey: Survey, circuit: Circuit, history: History, but: Stage) ->
     """How much slower than usual everything else was."""
     pairs = [(survey.step_s, history.steps_s)]
     for stage in (stage for stage in circuit.stages if stage is not but):
-        delays_s = survey.readings[stage.node].delays_s
+        delays_s = survey.readings[stage.node].openings_s
         pairs.append((delays_s[0] if delays_s else None, history.of(stage).openings_s))
     ratios = [
         (now_s + _JITTER_S) / (median(before_s) + _JITTER_S)

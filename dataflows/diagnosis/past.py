@@ -78,7 +78,7 @@ class Past(BaseModel):
         if not reading.sent:
             return
         self.rounds += 1
-        self.openings_s = [*self.openings_s, *reading.delays_s[:1]][-_KEPT:]
+        self.openings_s = [*self.openings_s, *reading.openings_s][-_KEPT:]
         if later_s := reading.delays_s[1:]:
             self.steps_s = [*self.steps_s, float(np.median(later_s))][-_KEPT:]
             self.jumps = [*self.jumps, reading.jump][-_KEPT:]

@@ -48,6 +48,12 @@ class Reading:
     jump: float  # the largest break in its path of steps, from one message to the next
     repeats: int  # paths that move, and are the one before again
     last_print: str
+    is_later_turn: bool = False  # which asks less of a node, as fewer rows are in play
+
+    @property
+    def openings_s(self) -> tuple[float, ...]:
+        """The delay of its first answer, where that compares with other rounds'."""
+        return () if self.is_later_turn else self.delays_s[:1]
 
 
 @dataclass(frozen=True)
@@ -64,6 +70,9 @@ def survey(heard: Round, circuit: Circuit, last_seq: Mapping[str, int] = {}) -> 
     stamped = {t: [m for m in messages if m.round is not None] for t, messages in heard.items()}
     firsts = {t: columns_of(messages[0].rows) for t, messages in stamped.items() if messages}
     active = firsts.get(circuit.state, {}).get("active")
+    turn = firsts.get(circuit.task, {}).get("turn", np.zeros(0))
+    if active is not None and not active.sum() > len(active) / 2 * turn.any():
+        active = None  # too few rows move for their answers to say anything
     readings = {}
     for stage in circuit.stages:
         answers = stamped.get(stage.outputs[0], ())
@@ -79,6 +88,7 @@ def survey(heard: Round, circuit: Circuit, last_seq: Mapping[str, int] = {}) -> 
             sum(_lost(heard.get(topic, ()), last_seq.get(topic)) for topic in stage.outputs),
             *_breaks(paths if is_onward else []),
             last_print=fingerprint(paths[-1:]) if later else "",
+            is_later_turn=bool(turn.any()),
         )
     states, commands = stamped.get(circuit.state, ()), stamped.get(circuit.command, ())
     steps_ns = [s.time_ns - c.time_ns for c, s in zip(commands, states[1:], strict=False)]

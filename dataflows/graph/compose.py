@@ -160,17 +160,30 @@ class _Composer:
             nodes[manifest.name] = node
             inputs = {}
             for name, port in manifest.inputs.items():
-                if port.optional:
+                if port.optional and manifest is self._environment:
                     continue
                 if sender := self._producers.source(manifest, name):
                     inputs[name] = f"{self._add(sender, nodes)}/{output_of(sender, port.schema)}"
-                else:
+                elif not port.optional:
                     inputs[name] = str(timer_for(port))
             if manifest is not self._environment:
                 del nodes[manifest.name]  # so that it follows what feeds it
             wiring = {"inputs": inputs, "outputs": tuple(manifest.outputs)}
             nodes[manifest.name] = node.model_copy(update=wiring)
+            if manifest is self._environment:
+                self._hear_out(nodes)
         return nodes[manifest.name].id
+
+    def _hear_out(self, nodes: dict[str, Node]) -> None:
+        """The environment's optional inputs go to whichever of these nodes gives them."""
+        environment, node = self._environment, nodes[self._environment.name]
+        offered = {
+            name: f"{each.id}/{output}"
+            for name, port in environment.inputs.items()
+            for each in nodes.values()
+            if port.optional and (output := output_of(self._typed(each), port.schema))
+        }
+        nodes[environment.name] = node.model_copy(update={"inputs": node.inputs | offered})
 
     def _id(self, manifest: Manifest, nodes: dict[str, Node]) -> str:
         job = _ENVIRONMENT_ID if manifest is self._environment else manifest.provides
@@ -182,4 +195,5 @@ class _Composer:
         return Graph.model_construct(nodes=tuple(nodes.values()))
 
     def _typed(self, node: Node) -> Manifest:
-        return self._registry[node.path]
+        is_environment = node.path == self._environment.path
+        return self._environment if is_environment else self._registry[node.path]

@@ -5,17 +5,17 @@ from dataclasses import replace
 from pathlib import Path
 
 from dataflows.graph.bench import COMPOSED, METRICS, Bench, settings_of
-from dataflows.graph.catalogue import RIG
+from dataflows.graph.catalogue import MUJOCO, RIG
 from dataflows.graph.checks.problem import Code, Finding, InvalidError, worded
 from dataflows.graph.checks.toml_lines import in_toml
 from dataflows.graph.choices import Found, slot_name
 from dataflows.graph.compose import Composition, NoGraphError, Place, compose
 from dataflows.graph.file import Graph
-from dataflows.graph.manifest import ENVIRONMENT
+from dataflows.graph.manifest import ENVIRONMENT, Manifest
 from dataflows.graph.registry import Registry
 from dataflows.graph.searched import is_spare, node_params, with_conditions
 from dataflows.graph.slots import with_node
-from engine.core.contract import NO_NODE, Param, Profile
+from engine.core.contract import NO_NODE, Param, Perception, Profile
 from engine.core.model import spell
 from engine.core.problems import suggest
 
@@ -81,13 +81,13 @@ def _composed(profile: Profile, path: Path, rig_arm: str | None, earlier: Profil
 def _search(bench: Bench, path: Path) -> Composition:
     """Around the first environment, by name, for which there is a graph."""
     simulator, reasons = bench.settings.simulator, list[str]()
-    named = RIG if bench.profile.task else simulator.node
+    named = RIG if bench.profile.task else simulator.node or (bench.settings.scene.own and MUJOCO)
     simulators = [m for m in bench.registry.providing(ENVIRONMENT) if m.path != RIG]
-    fitting = [m for m in simulators if m.fits(simulator.arm)]
+    fitting = [m for m in simulators if m.fits(bench.settings.robot)]
     judge = bench.on_rig() if bench.profile.task or bench.rig_arm else bench
     for environment in [bench.registry[named]] if named else fitting:
         try:
-            return compose(environment, bench.registry, judge.check)
+            return compose(_sensing(environment, bench.profile), bench.registry, judge.check)
         except NoGraphError as error:
             reasons = reasons if any("producer" in r for r in reasons) else list(error.args)
     fix = "add or mend a node, which `benchside nodes` lists"
@@ -95,6 +95,14 @@ def _search(bench: Bench, path: Path) -> Composition:
         fix += f" (the manifests of {', '.join(broken)} cannot be read)"
     findings = (Finding(Code.MISSING_PRODUCER, ("runner", "compose"), r, fix) for r in reasons)
     raise InvalidError(in_toml(path, findings))
+
+
+def _sensing(environment: Manifest, profile: Profile) -> Manifest:
+    """Rendering costs more than physics, so a graph that may have true poses gets no cameras."""
+    level = profile.nodes.perception
+    unwanted = {*Perception} - {level} if level is Perception.TRUE_POSES else set()
+    outputs = {name: p for name, p in environment.outputs.items() if p.level not in unwanted}
+    return environment.model_copy(update={"outputs": outputs})
 
 
 def _with(bench: Bench, graph: Graph, params: dict[str, Param]) -> Bench:

@@ -180,6 +180,7 @@ class Dispatch:
                 environment=environment.id,
                 physics=bench.physics,
                 command=environment.inputs["command"],
+                say=environment.inputs.get("say"),
             ),
             most_bytes=bench.profile.traces.cap_bytes * len(share.seeds) // episodes,
         )

@@ -117,6 +117,7 @@ class Wiring(Record):
     environment: str  # the node's id
     physics: str  # and what ran there
     command: str  # the topic that it followed
+    say: str | None = None  # and the one that it heard
 
 
 class Open(Record):

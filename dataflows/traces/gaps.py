@@ -49,7 +49,8 @@ class Gap:
         if episode.round is None:
             return True
         to_s = min(to_s, episode.duration_s or np.inf)
-        first, last = ((episode.round, round(t / CONTROL_DT_S, 6)) for t in (from_s, to_s))
+        first = episode.rounds[0], round(from_s / CONTROL_DT_S, 6)
+        last = episode.rounds[-1], round(to_s / CONTROL_DT_S, 6)
         return (self.start is None or self.start <= last) and (not self.end or first <= self.end)
 
 

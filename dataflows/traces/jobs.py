@@ -11,11 +11,12 @@ from pathlib import Path
 from dataflows.graph.settings import Settings
 from dataflows.traces.gaps import Allowed, Gap, GapKind, file_gaps, find_gaps
 from dataflows.traces.recording import SUCCESS, Episode, Lane, Recording
-from dataflows.traces.streams import topic_of
+from dataflows.traces.streams import Stream, topic_of
 from engine.core import events as ev
 from engine.core.contract import Profile
 from engine.core.model import Config
 from engine.core.observation import NOTHING_SEEN, Observation
+from engine.loop.stored import located
 
 EXPERIMENTS, VERIFICATION, RIG = "experiments", "verification", "rig"
 
@@ -34,6 +35,7 @@ class RecordedJob:
     observation: Observation | None = NOTHING_SEEN  # None until it ends
     is_lost: bool = False
     prunings: list[ev.TracesPruned] = field(default_factory=list)
+    home: Path = field(default_factory=Path)  # the profile's folder
 
     @property
     def pruned(self) -> str | None:
@@ -59,7 +61,8 @@ class RecordedJob:
     @property
     def settings(self) -> Settings:
         assert self.profile
-        return Settings.model_validate(self.profile.model_dump(include=set(Settings.model_fields)))
+        tables = self.profile.model_dump(include=set(Settings.model_fields))
+        return Settings.model_validate(tables).located(self.home)
 
     @cached_property
     def episodes(self) -> tuple[Episode, ...]:
@@ -99,14 +102,24 @@ class RecordedJob:
         dealt: Iterable[list[int]] = [seeds]
         if self.kind != RIG:
             dealt = deal_rounds(seeds, lane.width, self.settings.scene, self.settings.arm)
-        rounds = zip(lane.task.stamps.round.tolist(), dealt, strict=False)  # those that began
-        places = {seed: (n, row) for n, some in rounds for row, seed in enumerate(some)}
-        return [
-            replace(e, round=places[e.seed][0], row=places[e.seed][1])
-            if e.round is None and e.seed in places
-            else e
-            for e in episodes
-        ]
+        began = zip(_turns(lane.task), dealt, strict=False)
+        places = {
+            seed: {"round": rounds[0], "turns": len(rounds), "row": row}
+            for rounds, some in began
+            for row, seed in enumerate(some)
+        }
+        return [replace(e, **places.get(e.seed, {})) if e.round is None else e for e in episodes]  # type: ignore[arg-type]
+
+
+def _turns(task: Stream) -> list[list[int]]:
+    """The rounds of each batch of episodes."""
+    batches: list[list[int]] = []
+    for message in task.messages():
+        is_later = any(row and row.get("turn") for row in message.rows.to_pylist())
+        if not (is_later and batches):
+            batches.append([])
+        batches[-1].append(message.round or 0)
+    return batches
 
 
 def jobs_of(run: Path, events: Iterable[ev.Event]) -> dict[str, RecordedJob]:
@@ -115,10 +128,12 @@ def jobs_of(run: Path, events: Iterable[ev.Event]) -> dict[str, RecordedJob]:
     runs, attempt = Counter[int](), ""
     profile: Profile | None = None
     sources: dict[str, str] = {}
+    home = run
 
     def begin(name: str, kind: str, config: Config, seeds: tuple[int, ...]) -> None:
         recording = Recording(run / kind / name)
         jobs[name] = RecordedJob(name, kind, recording, profile, sources, config, seeds, None)
+        jobs[name].home = home
 
     def end(name: str, seen: Observation | None) -> None:
         jobs[name].observation, jobs[name].is_lost = seen or NOTHING_SEEN, seen is None
@@ -127,6 +142,7 @@ def jobs_of(run: Path, events: Iterable[ev.Event]) -> dict[str, RecordedJob]:
         match event:
             case ev.CampaignStarted() | ev.EditApplied():
                 profile, sources = event.profile, event.sources
+                home = located(run, [event]).parent if event.type == "campaign_started" else home
             case ev.ExperimentStarted():
                 begin(event.experiment_id, EXPERIMENTS, event.config, event.seeds)
             case ev.VerificationStarted():

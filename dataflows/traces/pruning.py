@@ -78,8 +78,9 @@ def _thin(job: RecordedJob) -> Iterator[TracesPruned]:
     hashes, drafts = job.hashes, {}
     gone: dict[str, dict[int, list[int]]] = defaultdict(lambda: defaultdict(list))
     for episode in job.recording.episodes:
-        if episode.outcome == SUCCESS and episode.round is not None and episode.row is not None:
-            gone[episode.lane][episode.round].append(episode.row)
+        if episode.outcome == SUCCESS and episode.row is not None:
+            for number in episode.rounds:
+                gone[episode.lane][number].append(episode.row)
     try:
         for name, path in _own_files(job).items():
             lane = job.recording.lanes[name.rpartition("/")[0]]

@@ -15,6 +15,7 @@ from dataflows.traces.streams import WIRING_KEY, Stream, batches, notes_of, topi
 EPISODES = "episodes.csv"
 SUCCESS = "success"
 
+_MOST_TURNS = 1000  # that a damaged table is believed to hold
 _STAGE = re.compile(r"from_([0-9]+)")
 _TRACE = re.compile(r"(from_[0-9]+/)?lane_[0-9]+/[\w-]+\.[\w-]+(\.[0-9]+)?\.arrows")
 
@@ -29,6 +30,13 @@ class Episode:
     duration_s: float | None
     clamped_steps: int | None
     outcome: str
+    turns: int = 1
+    is_carried: bool = False  # it began in a scene that the robot had reset
+
+    @property
+    def rounds(self) -> range:
+        """One for each turn."""
+        return range(0) if self.round is None else range(self.round, self.round + self.turns)
 
 
 @dataclass(frozen=True)
@@ -130,6 +138,8 @@ class Recording:
                     duration_s=float(line["duration_s"]) if line["duration_s"] else None,
                     clamped_steps=_number(line["clamped_steps"]),
                     outcome=line["outcome"] or "",
+                    turns=min(int(line.get("turns") or 1), _MOST_TURNS),
+                    is_carried=line.get("carried") == "True",
                 )
 
 

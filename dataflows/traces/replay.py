@@ -17,10 +17,13 @@ from dataflows.traces.recording import Lane, Recording
 from dataflows.traces.streams import Message
 from dataflows.trusted.command import Command, read_command
 from dataflows.trusted.episodes import Round
+from dataflows.trusted.games import rules_of
 from dataflows.trusted.scene import cartons_of, fixtures_of
+from dataflows.trusted.shelf import Shelf
+from dataflows.trusted.speech import Said, read_said
 from dataflows.trusted.world import World
 from engine.core.live import Scene
-from engine.guard.guard import Guard
+from engine.guard.guard import Decision, Guard
 from engine.guard.kinematics import Floats
 from engine.guard.tally import ClampTally
 
@@ -40,30 +43,31 @@ def replay(order: Order) -> tuple[list[Moment], Replayed]:
     assert source.round is not None and source.row is not None
     lane = Recording(order.folder).lanes[source.lane]
     guard = Guard(arm.chain, settings.limits, CONTROL_DT_S)
-    world = _open_world(order.wiring.physics, arm, lane.width or 1)
+    shelf = rules_of(settings.scene).shelf(settings.scene, arm)
+    world = _open_world(order.wiring.physics, arm, lane.width or 1, shelf)
     current, tally = Round(source.round, [source.seed], world, guard, settings.scene), ClampTally()
-    moments, poses = [_moment(current, arm, 0)], [_pose(current)]
-    verdicts: list[Verdict] = []
-    for message in _commands(lane, order.wiring.command, source.round):
-        tick = message.tick if message.round == source.round else None
-        rows = message.rows
-        if order.is_thinned and len(rows) == lane.width:  # a null row would make it malformed
-            # Arrow's `take` reads out of bounds in a slice of nested fixed-size lists.
-            rows = pa.concat_arrays([rows.slice(source.row, 1)] * len(rows))
-        command = _row_of(read_command(rows, tick, current.tick, lane.width or 1, arm), source.row)
-        for decision in list(current.screen(command)):
-            if not verdicts:
-                verdicts = current.step(decision, tally)
-                clamped = moments[-1].clamped_steps + int(decision.clamped[0])
-                moments.append(_moment(current, arm, clamped))
-                poses.append(_pose(current))
-        if verdicts:
+    moments, verdicts, errors = [_moment(current, arm, 0, 0)], list[Verdict](), dict[int, float]()
+    while True:
+        began, poses = len(moments) - 1, [_pose(current)]
+        if said := _said(lane, order, current.number):
+            verdicts += current.hear(said)
+        for decision in _decisions(lane, order, current):
+            verdicts += current.step(decision, tally)
+            clamped = moments[-1].clamped_steps + int(decision.clamped[0])
+            moments.append(_moment(current, arm, len(moments), clamped))
+            poses.append(_pose(current))
+        states = _states(lane, current.number, source.row) if not order.is_rerun else {}
+        errors |= {
+            began + tick: np.abs(pose - poses[tick]).max()
+            for tick, pose in states.items()
+            if tick < len(poses)
+        }
+        if not current.waiting.any():
             break
-    states = _states(lane, source.round, source.row) if not order.is_rerun else {}
-    errors = {t: np.abs(pose - poses[t]).max() for t, pose in states.items() if t < len(poses)}
+        current.again(current.number + 1)
     replayed = Replayed(
         outcome=verdicts[0].outcome if verdicts else None,
-        duration_s=round(current.time_s, 3),
+        duration_s=round(moments[-1].time_s, 3),
         clamped_steps=moments[-1].clamped_steps,
         states_compared=len(errors),
         differences=(),
@@ -72,15 +76,42 @@ def replay(order: Order) -> tuple[list[Moment], Replayed]:
     return moments, replayed.model_copy(update={"differences": differences})
 
 
-def _open_world(physics: str, arm: Arm, batch: int) -> World:
+def _open_world(physics: str, arm: Arm, batch: int, shelf: Shelf) -> World:
     """Genesis has the kernels of the run's batch in its cache, and would compile another's."""
     if physics == GENESIS:
         from dataflows.trusted.genesis_world import open_world
 
-        return open_world(arm, max(batch, SMALLEST_BATCH), lambda step, fraction: None).single()
+        return open_world(
+            arm, max(batch, SMALLEST_BATCH), lambda step, fraction: None, shelf
+        ).single()
     from dataflows.trusted.mujoco_world import MujocoWorld
 
-    return MujocoWorld(arm, 1)
+    return MujocoWorld(arm, 1, shelf)
+
+
+def _said(lane: Lane, order: Order, number: int) -> Said | None:
+    stream, row = lane.streams.get(order.wiring.say or ""), order.source.row or 0
+    for message in stream.messages() if stream else ():
+        if message.round in (number, None):
+            said = read_said(message.rows, lane.width or 1)
+            return Said(said.act[row : row + 1], said.text[row : row + 1])
+    return None
+
+
+def _decisions(lane: Lane, order: Order, current: Round) -> Iterator[Decision]:
+    """Up to the end of the turn. Each must be applied before the next is asked for."""
+    row, width = order.source.row or 0, lane.width or 1
+    for message in _commands(lane, order.wiring.command, current.number):
+        tick = message.tick if message.round == current.number else None
+        rows = message.rows
+        if order.is_thinned and len(rows) == width:  # a null row would make it malformed
+            # Arrow's `take` reads out of bounds in a slice of nested fixed-size lists.
+            rows = pa.concat_arrays([rows.slice(row, 1)] * width)
+        command = read_command(rows, tick, current.tick, width, current.rules.arm)
+        for decision in list(current.screen(_row_of(command, row))):
+            if not current.active.any():
+                return
+            yield decision
 
 
 def _commands(lane: Lane, topic: str, number: int) -> Iterator[Message]:
@@ -114,11 +145,11 @@ def _pose(current: Round) -> Floats:
     return np.append(current.now.joints_rad[0], current.now.gripper_m[0])
 
 
-def _moment(current: Round, arm: Arm, clamped_steps: int) -> Moment:
+def _moment(current: Round, arm: Arm, steps: int, clamped_steps: int) -> Moment:
     now, layout = current.now, current.layout
     boxes = *fixtures_of(layout.shelf), *cartons_of(layout, 0, now.carton_poses[0])
     capsules = figure_of(arm, now.joints_rad[0].tolist(), float(now.gripper_m[0]))
-    return Moment(Scene(boxes, capsules), current.time_s, clamped_steps)
+    return Moment(Scene(boxes, capsules), steps * CONTROL_DT_S, clamped_steps)
 
 
 def _differences(order: Order, now: Replayed, errors: dict[int, float]) -> Iterator[str]:

@@ -144,11 +144,12 @@ class _Seats:
 
     def __init__(self, job: RecordedJob, cut: Cut, lane: Lane) -> None:
         self._takes_all, self._is_rig = cut.episodes is None, job.kind == RIG
-        self._known = {e.round for e in job.episodes if e.lane == lane.name}
-        self._chosen: dict[int | None, list[Episode]] = {}
+        self._known = {n for e in job.episodes if e.lane == lane.name for n in e.rounds}
+        self._chosen: dict[int, list[Episode]] = {}
         for episode in job.episodes if cut.episodes is None else cut.episodes:
             if episode.lane == lane.name and not job.is_pruned(episode):
-                self._chosen.setdefault(episode.round, []).append(episode)
+                for number in episode.rounds:
+                    self._chosen.setdefault(number, []).append(episode)
 
     def rows(
         self, number: int, time_s: float, size: int, is_seated: bool

@@ -61,15 +61,21 @@ class NodeParam(Record):
     def searched(self, node: str | None = None) -> Param:
         """As a profile's parameter, for the node of that id."""
         shared = self.model_dump(exclude={"description", "limits", "range"})
+        shared |= {"choices": (self.default,)} if self.is_text else {}
         return Param(**shared, range=self.range or self.limits, node=node)
 
+    @property
+    def is_text(self) -> bool:
+        """It takes any text, so there is nothing to search."""
+        return isinstance(self.default, str) and not (self.choices or self.range or self.limits)
+
     def allows(self, value: Value) -> bool:
-        return self._allowed.allows(value)
+        return isinstance(value, str) if self.is_text else self._allowed.allows(value)
 
     @property
     def domain(self) -> str:
         """What it allows, in words."""
-        return self._allowed.domain
+        return "text" if self.is_text else self._allowed.domain
 
     @property
     def _allowed(self) -> Param:
@@ -99,6 +105,7 @@ class Run(Record):
 
 class Needs(Record):
     packages: tuple[Annotated[str, Field(pattern=r"^[A-Za-z_]\w*$")], ...] = ()  # as imported
+    programs: dict[Word, Text] = {}  # on the path, each with the command that installs it
     files: tuple[Text, ...] = ()
     models: tuple[Text, ...] = ()  # files or folders of weights
 

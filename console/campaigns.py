@@ -86,9 +86,10 @@ def create(
     attended: bool,
     *,
     use_skills: bool = True,
+    arm: str | None = None,
 ) -> tuple[Campaign, Paired | None]:
     path = inputs.find_profile(given)
-    profile, runner, paired = inputs.open_profile(path, rig, headless=not attended)
+    profile, runner, paired = inputs.open_profile(path, rig, headless=not attended, arm=arm)
     profile = _with_gates(profile, gates)
     planner_named(planner)  # a wrong option must leave no empty folder behind
     injected = parse_faults(profile, faults, runner)

@@ -56,6 +56,14 @@ RigOption = Annotated[
     str | None,
     typer.Option("--rig", metavar="RIG", help="A rig's file, so101-emulated or ur5e-emulated."),
 ]
+ArmOption = Annotated[
+    str | None,
+    typer.Option(
+        "--arm",
+        metavar="ARM",
+        help="Simulate panda, so101, ur5e, or the arm that a file describes.",
+    ),
+]
 Reason = Annotated[str, typer.Option(metavar="TEXT", help="Why; kept in the journal.")]
 Grant = Annotated[
     list[str] | None,
@@ -109,6 +117,7 @@ def run(
         str, typer.Option(metavar="NAME", help="What proposes the experiments.")
     ] = "surrogate",
     rig: RigOption = None,
+    arm: ArmOption = None,
     gate: Annotated[
         list[GateChoice] | None,
         typer.Option(
@@ -146,7 +155,7 @@ def run(
             campaigns.create, profile, rig, out, seed, planner, gate or [], fault or [], earlier
         )
         code = campaigns.operate(
-            partial(create, use_skills=not no_skills),
+            partial(create, use_skills=not no_skills, arm=arm),
             interrupts,
             no_tui=no_tui,
             as_json=as_json,
@@ -326,12 +335,13 @@ def validate(
         ),
     ],
     rig: RigOption = None,
+    arm: ArmOption = None,
     as_json: Json = False,
 ) -> None:
     """Check a profile, a dataflow or a rig without running it."""
     from console.validation import validate_file
 
-    validate_file(file, rig, as_json)
+    validate_file(file, rig, as_json, arm)
 
 
 @app.command()
@@ -352,6 +362,7 @@ def rollout(
         bool, typer.Option("--check", help="Exit 1 unless the goal holds as confidence bounds.")
     ] = False,
     out: Annotated[Path | None, typer.Option(metavar="DIR", help="Keep the traces here.")] = None,
+    arm: ArmOption = None,
     as_json: Json = False,
 ) -> None:
     """Score one fixed configuration."""
@@ -368,6 +379,7 @@ def rollout(
         run=run,
         check=check,
         out=out,
+        arm=arm,
     )
     raise typer.Exit(prepared.score(interrupts, as_json))
 

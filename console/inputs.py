@@ -43,8 +43,20 @@ def find_profile(given: str) -> Path:
 def read_profile(
     path: Path, arm: str | None = None, *, earlier: Profile | None = None, on_rig: bool = False
 ) -> Profile:
-    """With what it leaves to the registry. A campaign passes its own profile as `earlier`."""
-    profile = load_profile(path, arm)
+    """With what it leaves to the registry. A campaign passes its own profile as `earlier`.
+
+    `arm` is what `--arm` takes, or else a rig's. Without one, it keeps the arm of `earlier`.
+    """
+    if arm is None and earlier and earlier.arm_given:
+        from dataflows.robots.registry import located
+
+        arm, on_rig = located(earlier.arm_given, path.parent), False
+    if arm is None or on_rig:
+        profile = load_profile(path, arm)
+    else:
+        from dataflows.graph.fitting import load_for_arm
+
+        profile = load_for_arm(path, arm)
     if not profile.has_slots:
         return profile
     from dataflows.graph.filling import filled
@@ -53,15 +65,22 @@ def read_profile(
 
 
 def open_profile(
-    path: Path, rig: str | None, *, headless: bool, earlier: Profile | None = None
+    path: Path,
+    rig: str | None,
+    *,
+    headless: bool,
+    earlier: Profile | None = None,
+    arm: str | None = None,
 ) -> tuple[Profile, Runner | None, Paired | None]:
     """With what runs its experiments, of which a task has none, and with its rig."""
     paired = None
     if rig is not None:
+        if arm is not None:
+            raise BadInputError("--arm is for simulation, and a rig names its own; drop one")
         from console.rigs.using import pair
 
         paired = pair(path, rig, headless=headless, earlier=earlier)
-    profile = paired.profile if paired else read_profile(path, earlier=earlier)
+    profile = paired.profile if paired else read_profile(path, arm, earlier=earlier)
     return profile, None if profile.task else open_runner(profile, path), paired
 
 

@@ -53,11 +53,12 @@ class Rollout:
         run: Path | None,
         check: bool,
         out: Path | None,
+        arm: str | None = None,
     ) -> None:
         """Checks every input and starts nothing."""
         path = inputs.find_profile(given)
         earlier = read_state(run).profile if run else None
-        self._profile = profile = inputs.read_profile(path, earlier=earlier)
+        self._profile = profile = inputs.read_profile(path, arm, earlier=earlier)
         if profile.task:
             raise BadInputError(
                 f"{path}: a [task] has no simulator to score it; use `benchside run` with --rig"

@@ -9,12 +9,13 @@ import yaml
 from console.copies import Texts
 from console.environ import user_environ
 from dataflows.foreign.file import publisher, read_graph
-from dataflows.graph.bench import find_graph
+from dataflows.graph.bench import find_graph, settings_of
 from dataflows.graph.catalogue import ENVIRONMENTS
 from engine.core.contract import Profile, RunnerKind
 from engine.core.edits import key_changes
 from engine.runners.environment import as_text
 from engine.runners.named import named_files
+from engine.runners.sources import hash_files
 
 _ANEW = "that needs a new campaign"
 
@@ -28,10 +29,14 @@ def scorer_problems(
     texts: Mapping[str, Texts],
 ) -> Iterator[str]:
     """`changed` says what became of each file. All are named from `folder`."""
-    if profile.kind is RunnerKind.BENCH:  # its scorer is Benchside's, inside the simulator
+    if profile.kind is RunnerKind.BENCH:  # its scorer is inside the simulator
         name = find_graph(profile, profile_path).name
         if name in changed and not _keeps(texts[name], _simulator):
             yield f"{name} may have changed the simulator: {_ANEW}"
+        for name in changed.keys() & hash_files(
+            settings_of(profile, profile_path).own_files, folder
+        ):
+            yield f"{name} {changed[name]}, and it is part of the simulator: {_ANEW}"
         return
     frozen = {(folder / name).resolve() for name in sources}
     scorer, others = _roles(profile, profile_path, folder)

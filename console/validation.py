@@ -83,17 +83,18 @@ def refusal_shown(as_json: bool) -> Iterator[None]:
         raise
 
 
-def validate_file(given: str, rig: str | None, as_json: bool) -> None:
+def validate_file(given: str, rig: str | None, as_json: bool, arm: str | None = None) -> None:
     is_dataflow = Path(given).suffix.lower() in (".yml", ".yaml")
     with refusal_shown(as_json):
-        if rig is not None and (is_dataflow or given.endswith(SUFFIX) or is_rig(given)):
-            raise BadInputError(f"{given}: only a profile can be checked with a rig; drop --rig")
+        for value, what in ((rig, "a rig; drop --rig"), (arm, "an arm; drop --arm")):
+            if value is not None and (is_dataflow or given.endswith(SUFFIX) or is_rig(given)):
+                raise BadInputError(f"{given}: only a profile can be checked with {what}")
         if is_dataflow:
             document, lines = _dataflow(Path(given))
         elif given.endswith(SUFFIX):
             document, lines = _manifest(Path(given))
         else:
-            document, lines = _rig(given) if is_rig(given) else _profile(given, rig)
+            document, lines = _rig(given) if is_rig(given) else _profile(given, rig, arm)
     log_output(as_json).say(*lines)
     if as_json:
         STDOUT.document(document)
@@ -152,9 +153,9 @@ def _rig_lines(info: RigInfo) -> list[str]:
     ]
 
 
-def _profile(given: str, rig: str | None) -> tuple[Record, list[str]]:
+def _profile(given: str, rig: str | None, arm: str | None) -> tuple[Record, list[str]]:
     path = inputs.find_profile(given)
-    profile, runner, paired = inputs.open_profile(path, rig, headless=True)
+    profile, runner, paired = inputs.open_profile(path, rig, headless=True, arm=arm)
     document, lines = _search(path, profile, runner) if runner else _task(path, profile)
     if paired:
         document = document.model_copy(update={"rig": paired.runner.info})

@@ -12,7 +12,7 @@ from dataflows.graph.bench import Bench
 from dataflows.graph.cards import Skills, conditions_of, scope_of
 from dataflows.graph.checks.problem import InvalidError
 from dataflows.graph.registry import folders_of
-from dataflows.robots.registry import ARMS
+from dataflows.robots.registry import ARMS, known_arm, located
 from engine.core.contract import Profile, RunnerKind
 from engine.core.errors import BadInputError
 from engine.core.model import Config, spell
@@ -37,11 +37,15 @@ def new(
     library.card_file(name)
     if not replace:
         library.require_free(name)
-    if robot is not None and robot not in ARMS:
-        raise BadInputError(f"--robot: there is no arm {spell(robot)}; {suggest(robot, ARMS)}")
+    try:
+        robot = None if robot is None else known_arm(robot)
+    except ValueError as error:
+        raise BadInputError(f"--robot: {error}") from None
     earlier = read_state(run).profile if run else None
-    if earlier and robot is None:
-        robot = earlier.simulator.get("arm")
+    if run and earlier and robot is None:
+        used = earlier.simulator.get("arm")
+        if used and (earlier.arm_given or used in ARMS or given):
+            robot = located(used, profile_path_of(run).parent)
     if given is not None:
         path = inputs.find_profile(given)
     elif run:
@@ -67,7 +71,7 @@ def again(name: str) -> Evaluation:
         raise BadInputError(f"{name} is damaged: {problem}; {afresh}")
     try:
         path, held = inputs.find_profile(card.origin.profile), card.conditions
-        profile = _simulated(path, card.robot)
+        profile = _simulated(path, card.origin.arm or (card.robot if card.robot in ARMS else None))
         simulator = profile.simulator | {"node": held.simulator}
         tables = {"scene": held.scene, "guard": held.guard, "simulator": simulator}
         profile = profile.model_copy(update=tables)
@@ -103,6 +107,7 @@ def _evaluation(
         folders=tuple(map(str, folders_of(profile, path))),
         config=config,
         run=run,
+        arm=bench.settings.simulator.arm if profile.arm_given else None,
     )
     subject = partial(_subject, bench, config, _chosen(Skills().nodes_of(bench, config), ids))
     return Evaluation(Library(), name, user_name(os.geteuid()), profile, runner, origin, subject)

@@ -21,6 +21,7 @@ from dataflows.traces.recording import Episode
 from engine.core.errors import BadInputError, BlockedError
 from engine.core.verdicts import ExitCode
 from engine.loop.stored import profile_path_of
+from engine.runners.sources import hash_files
 from panels.wording import count
 
 # With no GPU, Mesa draws on the processor.
@@ -36,6 +37,12 @@ def film(run: Path, experiment: str | None, given: int, out: Path, as_json: bool
         )
     if job.profile is None:
         raise BadInputError(f"{run}: only a run's journal holds the scene's settings; give a run")
+    now = hash_files(job.settings.own_files, job.home)
+    if changed := [name for name, sha in now.items() if sha not in job.sources.values()]:
+        raise BadInputError(
+            f"{', '.join(changed)} changed after {job.name}, so it cannot be simulated again; "
+            f"{run / 'sources'} has copies of text files, each named by its hash"
+        )
     (episode,) = choose_episodes(job, [given])
     if episode.is_carried:
         raise BadInputError(

@@ -27,6 +27,7 @@ from dataflows.graph.settings import CONTROL_DT_S, SMALLEST_BATCH, Settings
 from dataflows.graph.slots import needed, with_filter, with_node, without_filter
 from dataflows.graph.writing import as_yaml
 from engine.core.contract import NO_NODE, Profile
+from engine.core.errors import BlockedError
 from engine.core.model import Config
 from engine.core.observation import MetricKind
 from engine.core.problems import Place, refusal
@@ -44,6 +45,7 @@ METRICS = {
 COMPOSED = "<composed>"
 """Stands for the file of a graph that has none."""
 
+_OF_ANY_SCENE = {"own", "episode_s", "cameras", "noise", "variation"}
 _NO_SIMULATOR = (
     f"has no {GENESIS} node; to run it as your own dora graph, state moves_hardware "
     '(true or false) and metrics_topic = "node/output" here'
@@ -62,7 +64,7 @@ class Bench:
 
     @classmethod
     def load(cls, profile: Profile, profile_path: Path, rig_arm: str | None = None) -> Self:
-        """For a rig with that arm, if one is given. Raises `BadInputError`."""
+        """For a rig with that arm, if one is given. Raises `BadInputError` or `BlockedError`."""
         graph_path = find_graph(profile, profile_path)
         if not profile.composed and is_foreign(graph_path):
             raise _wrong_environment(profile, profile_path, graph_path, None)
@@ -79,6 +81,9 @@ class Bench:
     def _sound(self, reading: Reading | None, profile_path: Path) -> Self:
         bench, problems = self, self.check(reading or needed(self.graph))
         findings = [] if self.profile.task else [worded(*p) for p in _guard_problems(self.settings)]
+        if self.settings.scene.own and self.physics != MUJOCO:
+            fix = "drop --rig" if self.is_on_rig else f"give the simulator's node the path {MUJOCO}"
+            findings.append(worded(("scene", "own"), f"runs only in MuJoCo; {fix}"))
         # A simulator that does not fit the arm is put right in the profile.
         simulators = {node.id for node in self.graph.nodes if node.path in ENVIRONMENTS}
         for unfit in [p for p in problems if p.code is Code.WRONG_ROBOT and p.node in simulators]:
@@ -93,6 +98,8 @@ class Bench:
             findings += [worded(*each) for each in wrong]
             findings += [] if findings else check_alternatives(bench)
         if problems := problems + in_toml(profile_path, findings):
+            if all(problem.code is Code.MISSING_PROGRAM for problem in problems):
+                raise BlockedError("\n".join(map(str, problems)))  # the files are not at fault
             raise InvalidError(problems)
         return bench
 
@@ -100,12 +107,15 @@ class Bench:
         """Every problem that the graph would have here, such as one from `graph_for`."""
         context = Context(
             self.graph_path.parent,
-            robot=self.rig_arm if self.profile.task else self.settings.simulator.arm,
+            robot=self.rig_arm if self.profile.task else self.settings.robot,
             perception=self.profile.nodes.perception,
             environment=RIG if self.is_on_rig else self.settings.simulator.node,
             cards=_cards() if self.is_on_rig else None,
         )
-        return check_graph(graph, self.registry, context)
+        own = self.settings.scene.own
+        return check_graph(
+            graph, self.registry.with_task(own.columns) if own else self.registry, context
+        )
 
     def with_slots(self) -> Self:
         """Its profile has a parameter for each of `[nodes] slots`."""
@@ -195,7 +205,7 @@ class Bench:
         return shares
 
     def hash_sources(self) -> dict[str, str]:
-        """The graph, and the user's files behind each node that it names or a slot may take."""
+        """The graph, and the user's files behind the simulator and each node that may run."""
         folder = self.graph_path.parent
         named = [word for n in self.graph.nodes for word in (n.path, *shlex.split(n.args))]
         hashes = {}
@@ -207,7 +217,7 @@ class Bench:
         typed = [(m, "") for each in ids for m in self.candidates(each)]
         typed += [(self.as_written(node), node.args) for node in self.graph.nodes if node.args]
         files = {file for m, args in typed if m and not m.is_built_in for file in m.files(args)}
-        return hashes | hash_files(files, folder)
+        return hashes | hash_files(files | self.settings.own_files, folder)
 
 
 def settings_of(profile: Profile, profile_path: Path) -> Settings:
@@ -215,7 +225,9 @@ def settings_of(profile: Profile, profile_path: Path) -> Settings:
     if profile.task:
         return Settings()
     tables = profile.model_dump(include={"scene", "guard", "simulator"})
-    settings = check_table(Settings, tables, profile_path, "")
+    settings = check_table(Settings, tables, profile_path, "").located(profile_path.parent)
+    if problems := dict(_own_problems(settings)):
+        raise refusal(profile_path, problems)
     check_metrics(profile, profile_path, METRICS)
     return settings
 
@@ -251,6 +263,13 @@ def _wrong_environment(
         text = _NO_SIMULATOR
     finding = worded(place, f"{graph_path.name} {text}", Code.ENVIRONMENT)
     return InvalidError(in_toml(profile_path, [finding]))
+
+
+def _own_problems(settings: Settings) -> Iterator[tuple[Place, str]]:
+    if own := settings.scene.own:
+        yield from own.missing()
+        for key in settings.scene.model_dump(exclude_defaults=True, exclude=_OF_ANY_SCENE):
+            yield ("scene", key), "is for the built-in scene, and not your own; remove it"
 
 
 def _guard_problems(settings: Settings) -> Iterator[tuple[Place, str]]:

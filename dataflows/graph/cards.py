@@ -88,12 +88,15 @@ class Skills:
 
 def scope_of(bench: Bench) -> Scope:
     perception = bench.profile.nodes.perception
-    return Scope(task=TASK, robot=bench.settings.simulator.arm, perception=perception)
+    own = bench.settings.scene.own
+    task = f'"{own.instruction}"' if own else TASK
+    return Scope(task=task, robot=bench.settings.robot, perception=perception)
 
 
 def conditions_of(bench: Bench) -> Conditions:
     tables = bench.settings.model_dump(mode="json", include={"scene", "guard"})
-    return Conditions(simulator=bench.physics, **tables)
+    files = hash_files(bench.settings.own_files, bench.graph_path.parent)
+    return Conditions(simulator=bench.physics, files=files, **tables)
 
 
 def _programs(node: Node, folder: Path) -> tuple[str, ...]:

@@ -140,7 +140,7 @@ def _peers(bench: Bench, slot: str) -> list[Manifest]:
     job, schema = (
         (FILTER, holder.outputs[output].schema) if output else (holder.provides, holder.filters)
     )
-    robot = None if bench.profile.task else bench.settings.simulator.arm
+    robot = None if bench.profile.task else bench.settings.robot
     return [m for m in bench.registry.providing(job, robot) if m.filters == schema]
 
 

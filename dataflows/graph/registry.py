@@ -12,7 +12,7 @@ from typing import Self
 from platformdirs import user_config_path
 
 from dataflows.graph.checks.problem import Code
-from dataflows.graph.manifest import BUILT_IN_FOLDER, PREFIX, SUFFIX, Manifest
+from dataflows.graph.manifest import BUILT_IN_FOLDER, ENVIRONMENT, PREFIX, SUFFIX, Manifest
 from dataflows.graph.manifest_file import Written, check_manifest, manifest_refusal, resolve
 from dataflows.graph.schemas import Schema
 from engine.core.contract import Profile
@@ -97,6 +97,18 @@ class Registry:
             return self[path]
         script = _script(path, folder)
         return self.scripts[script] if script in self.scripts else self._beside(script)
+
+    def with_task(self, columns: Mapping[str, str]) -> Self:
+        """Its environments' `task` has these columns, in place of a pick's."""
+        told = {
+            m.name: m.model_copy(
+                update={
+                    "outputs": m.outputs | {"task": replace(m.outputs["task"], columns=columns)}
+                }
+            )
+            for m in self.providing(ENVIRONMENT)
+        }
+        return replace(self, manifests={**self.manifests, **told})
 
     def with_scripts(self, paths: Iterable[str], folder: Path) -> Self:
         """Also knows a graph's scripts by name, and reads their manifests no more."""

@@ -21,6 +21,7 @@ def task_metadata(params: Mapping[str, Config], arm: Arm, limits: Limits) -> Met
     return {
         "params": json.dumps(params),
         "arm": arm.name,
+        "arm_source": arm.source,
         "model": _model(arm),
         "speed_cap_m_s": limits.tool_speed_m_s,
         "joint_caps_rad_s": list(limits.joint_speed_rad_s),

@@ -152,12 +152,9 @@ def _counts(spec: Description, arm: Arm) -> Iterator[tuple[Place, str]]:
     for table in ("ratings", "motors"):
         lists |= {(table, key): v for key, v in getattr(spec, table) if isinstance(v, tuple)}
     for place, values in lists.items():
-        with_gripper = place[0] == "motors"
-        if len(values) != len(arm.joints) + with_gripper:
-            yield (
-                place,
-                f"has {len(values)} values; give {each}{', then the gripper' * with_gripper}",
-            )
+        more = ", then one for the gripper" if place[0] == "motors" else ""
+        if len(values) != len(arm.joints) + bool(more):
+            yield place, f"has {len(values)} values; give {each}{more}"
 
 
 def _ranges(arm: Arm) -> Iterator[tuple[Place, str]]:

@@ -1,5 +1,6 @@
 """Finds an arm: a built-in one by its name, or a user's by the path of its description."""
 
+import os
 from functools import cache
 from pathlib import Path
 
@@ -10,13 +11,26 @@ from engine.core.errors import BadInputError
 from engine.core.model import spell
 from engine.core.problems import refusal, suggest
 
-__all__ = ["ARMS", "arm_from_urdf", "arm_named", "is_description", "known_arm", "name_of"]
+__all__ = [
+    "ARMS",
+    "arm_from_urdf",
+    "arm_named",
+    "is_description",
+    "known_arm",
+    "located",
+    "name_of",
+]
 
 ARMS = {path.stem: path for path in sorted(Path(__file__).with_name("arms").glob("*.toml"))}
 
 
 def is_description(source: str) -> bool:
     return source.endswith(".toml")
+
+
+def located(source: str, folder: Path) -> str:
+    """With any path made absolute."""
+    return os.path.normpath(folder.absolute() / source) if is_description(source) else source
 
 
 def known_arm(source: str) -> str:

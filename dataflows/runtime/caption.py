@@ -7,11 +7,14 @@ from dataflows.runtime.messages import Glimpse, Verdict
 from engine.core.live import Role, Scene
 
 
+def picking(scene: Scene) -> str:
+    return f"pick the {next(box.name for box in scene.boxes if box.role is Role.TARGET)}"
+
+
 def captioned(glimpse: Glimpse, seeds: Sequence[int], verdicts: Sequence[Verdict]) -> Scene:
     scene = glimpse.scene
     if glimpse.seed is None:
         return replace(scene, caption="simulated · no episode yet")
-    target = next(box.name for box in scene.boxes if box.role is Role.TARGET)
     verdict = next((verdict for verdict in verdicts if verdict.seed == glimpse.seed), None)
     stage = (
         f"{verdict.outcome.replace('_', ' ')} at {verdict.duration_s:.1f} s"
@@ -19,4 +22,6 @@ def captioned(glimpse: Glimpse, seeds: Sequence[int], verdicts: Sequence[Verdict
         else f"{glimpse.time_s:.1f} s"
     )
     episode = f"episode {seeds.index(glimpse.seed) + 1} of {len(seeds)}"
-    return replace(scene, caption=f"simulated · {episode} · pick the {target} · {stage}")
+    return replace(
+        scene, caption=f"simulated · {episode} · {scene.caption or picking(scene)} · {stage}"
+    )

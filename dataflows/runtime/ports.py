@@ -41,7 +41,7 @@ class Message:
     @property
     def arm(self) -> Arm:
         """The arm that a task is for."""
-        return arm_named(self.metadata["arm"])
+        return arm_named(self.metadata.get("arm_source") or self.metadata["arm"])
 
 
 class Ports:

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from dataflows.graph.bench import Bench
 from dataflows.runtime.dispatch import Dispatch
+from dataflows.runtime.inspection import inspect
 from dataflows.runtime.results import count_failures, hash_records, measure, write_episodes
 from dataflows.runtime.swap import Outcome
 from dataflows.runtime.warm import WarmGraph
@@ -20,8 +21,9 @@ _HALTED = "halted"
 
 class DataflowRunner:
     def __init__(self, profile: Profile, profile_path: Path) -> None:
-        """Checks everything and starts nothing. Raises `BadInputError`."""
+        """Checks everything and leaves nothing running. Raises `BadInputError`."""
         self._bench = Bench.load(profile, profile_path)
+        inspect(self._bench)
         self._graph = WarmGraph(self._bench)
         self.sources = self._graph.sources
         self._dispatch: Dispatch | None = None

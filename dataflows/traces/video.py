@@ -8,11 +8,11 @@ from pathlib import Path
 from PIL import Image
 
 from dataflows.graph.settings import CONTROL_DT_S
+from dataflows.runtime.caption import picking
 from dataflows.traces.film import FRAMES_PER_S, Studio, encode
 from dataflows.traces.order import Order, Replayed
 from dataflows.traces.recording import SUCCESS
 from dataflows.traces.replay import Moment, replay
-from engine.core.live import Role
 
 _STEPS_A_FRAME = round(1 / FRAMES_PER_S / CONTROL_DT_S)
 
@@ -22,8 +22,9 @@ def frames(
 ) -> Iterator[Image.Image]:
     """The last is held for a second."""
     episode, physics = order.recorded, order.wiring.physics.partition(":")[2]
-    target = next(box.name for box in moments[0].scene.boxes if box.role is Role.TARGET)
-    heading = f"{order.job} · episode {episode.number} · pick the {target} · simulated in {physics}"
+    own = order.settings.scene.own
+    doing = own.instruction if own else picking(moments[0].scene)
+    heading = f"{order.job} · episode {episode.number} · {doing} · simulated in {physics}"
     outcome = replayed.outcome or (episode.outcome if episode.duration_s is None else "no verdict")
     ending = f"{outcome.replace('_', ' ')} at {replayed.duration_s:.2f} s"
     ending += " · DIFFERS from the recording" if replayed.differences else ""

@@ -14,6 +14,8 @@ from dataflows.optics.camera import Camera, Mask
 from dataflows.optics.rays import BOX
 from dataflows.optics.shapes import Faces, Shapes
 from dataflows.robots.arm import Arm
+from dataflows.trusted.own.sight import shapes_of
+from dataflows.trusted.own.stage import Stage
 from dataflows.trusted.printing import print_labels
 from dataflows.trusted.shelf import Layout, Shelf, shelf_for
 from dataflows.trusted.world import Snapshot
@@ -76,6 +78,8 @@ class Cameras:
         return self._cameras[camera].shoot(self.shapes(layout, row, seed, now), seed, shot, turn)
 
     def shapes(self, layout: Layout, row: int, seed: int, now: Snapshot) -> Shapes:
+        if isinstance(stage := layout.shelf, Stage):
+            return Shapes.joined([shapes_of(stage, now.carton_poses[row]), self._posed(now, row)])
         poses, count = now.carton_poses[row], layout.names.shape[1]
         rotation = np.empty((count, 9))
         for matrix, pose in zip(rotation, poses.astype(float), strict=True):

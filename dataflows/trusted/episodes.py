@@ -27,6 +27,9 @@ def deal_rounds(
     seeds: Sequence[int], batch: int, scene: SceneSettings, arm: Arm
 ) -> Iterator[list[int]]:
     """A round lasts as long as its slowest episode, so those with nearby targets go together."""
+    if scene.own:
+        yield from (list(seeds[first : first + batch]) for first in range(0, len(seeds), batch))
+        return
     if scene.reset == "robot":  # with a row for each episode, none would follow a reset
         batch = min(batch, math.ceil(len(seeds) / _SHORTEST_CHAIN))
     for start in range(0, len(seeds), _SORTED_ROUNDS * batch):

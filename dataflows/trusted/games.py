@@ -1,5 +1,7 @@
 """Chooses the rules that a profile's [scene] asks for."""
 
+from importlib import import_module
+
 from dataflows.graph.settings import SceneSettings
 from dataflows.trusted.labels import LabelRules
 from dataflows.trusted.rules import Rules
@@ -8,4 +10,7 @@ _TASKS: dict[str, type[Rules]] = {"pick": Rules, "labels": LabelRules}
 
 
 def rules_of(scene: SceneSettings) -> type[Rules]:
+    if scene.own:  # these load MuJoCo, which the console never does
+        own: type[Rules] = import_module("dataflows.trusted.own.rules").OwnRules
+        return own
     return _TASKS[scene.task]

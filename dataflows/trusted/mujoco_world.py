@@ -1,4 +1,4 @@
-"""The shelf scene's physics in MuJoCo: N cells, stepped in turn."""
+"""A scene's physics in MuJoCo: N cells, stepped in turn."""
 
 from copy import copy
 from dataclasses import fields
@@ -8,6 +8,8 @@ import numpy as np
 from dataflows.graph.settings import CONTROL_DT_S
 from dataflows.robots.arm import Arm
 from dataflows.trusted.cell import Cell
+from dataflows.trusted.own.physics import OwnCell
+from dataflows.trusted.own.stage import Stage
 from dataflows.trusted.shelf import Layout, Shelf
 from dataflows.trusted.world import Snapshot
 from engine.guard.kinematics import Floats
@@ -16,7 +18,10 @@ from engine.guard.kinematics import Floats
 class MujocoWorld:
     def __init__(self, arm: Arm, batch: int, shelf: Shelf | None = None) -> None:
         self.arm, self.batch = arm, batch
-        self._cells = [Cell(arm, shelf) for _ in range(batch)]
+        self._cells = [
+            OwnCell(arm, shelf) if isinstance(shelf, Stage) else Cell(arm, shelf)
+            for _ in range(batch)
+        ]
 
     def reset(self, layout: Layout) -> None:
         for row, cell in enumerate(self._cells):
@@ -35,5 +40,6 @@ class MujocoWorld:
 
     def snapshot(self) -> Snapshot:
         rows = [cell.snapshot() for cell in self._cells]
-        names = (field.name for field in fields(Snapshot))
-        return Snapshot(*(np.concatenate([getattr(row, name) for row in rows]) for name in names))
+        names = (field.name for field in fields(rows[0]))
+        columns = (np.concatenate([getattr(row, name) for row in rows]) for name in names)
+        return type(rows[0])(*columns)

@@ -1,4 +1,4 @@
-"""The shelf scene as shapes for a screen, whichever simulator or rig it stands in."""
+"""A scene as shapes for a screen, whichever simulator or rig it stands in."""
 
 import math
 import time
@@ -7,13 +7,16 @@ from functools import cache
 
 import numpy as np
 
+from dataflows.graph.settings import SceneSettings
 from dataflows.robots.arm import Arm
 from dataflows.robots.figure import figure_of, vector
 from dataflows.runtime.link import Link
 from dataflows.runtime.messages import Glimpse
 from dataflows.runtime.switches import Switches
 from dataflows.trusted.episodes import Round
-from dataflows.trusted.shelf import CARTON_NAMES, Layout, Shelf, shelf_for
+from dataflows.trusted.games import rules_of
+from dataflows.trusted.own.stage import Stage
+from dataflows.trusted.shelf import CARTON_NAMES, Layout, Shelf
 from engine.core.live import Box, Role, Scene
 from engine.guard.kinematics import Floats
 
@@ -22,6 +25,8 @@ _EVERY_S = 0.1
 
 @cache
 def fixtures_of(shelf: Shelf) -> tuple[Box, ...]:
+    if isinstance(shelf, Stage):
+        return shelf.fixture_boxes()
     corners = {box.name: np.array([box.low_m, box.high_m]) for box in shelf.fixtures}
     return tuple(
         Box(Role.FIXTURE, name, vector((low + high) / 2), vector(high - low))
@@ -31,6 +36,8 @@ def fixtures_of(shelf: Shelf) -> tuple[Box, ...]:
 
 def cartons_of(layout: Layout, row: int, poses: Floats) -> tuple[Box, ...]:
     """`poses` is (cartons, 7): position, then a w-first quaternion."""
+    if isinstance(layout.shelf, Stage):
+        return layout.shelf.object_boxes(layout, row, poses)
     return tuple(
         Box(
             Role.TARGET if index == layout.target[row] else Role.OBJECT,
@@ -46,8 +53,10 @@ def cartons_of(layout: Layout, row: int, poses: Floats) -> tuple[Box, ...]:
 class Viewer:
     """Follows one episode of a simulator at a time, and tells the runner how it stands."""
 
-    def __init__(self, arm: Arm, link: Link, switches: Switches) -> None:
+    def __init__(self, arm: Arm, scene: SceneSettings, link: Link, switches: Switches) -> None:
         self._arm, self._link, self._switches = arm, link, switches
+        self._fixtures = fixtures_of(rules_of(scene).shelf(scene, arm))
+        self._instruction = scene.own.instruction if scene.own else ""
         self._row = 0
         self._shown: tuple[int, int] | None = None  # a round and its tick
         self._shown_s = -math.inf
@@ -78,5 +87,5 @@ class Viewer:
     def _scene(
         self, cartons: tuple[Box, ...], joints_rad: Sequence[float], gripper_m: float
     ) -> Scene:
-        boxes = *fixtures_of(shelf_for(self._arm)), *cartons
-        return Scene(boxes, figure_of(self._arm, joints_rad, gripper_m))
+        figure = figure_of(self._arm, joints_rad, gripper_m)
+        return Scene((*self._fixtures, *cartons), figure, self._instruction)

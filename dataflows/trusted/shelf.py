@@ -5,7 +5,7 @@ The arm's base is the origin, on the table. x runs toward the shelf, y to the le
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Self
 
 import numpy as np
@@ -102,13 +102,9 @@ class Shelf:
         return Box(name=box.name, low_m=low_m, high_m=high_m)
 
 
-_FULL_SIZE = Shelf()
-# The SO-101's is flatter too, as its hand cannot point straight down from more than 8 cm up.
-_SMALLER = {"so101": Shelf((0.42, 0.42, 0.15), (0.5, 0.5, 0.4), (0.01, 0.04))}
-
-
+@cache
 def shelf_for(arm: Arm) -> Shelf:
-    return _SMALLER.get(arm.name, _FULL_SIZE)
+    return Shelf(arm.shelf.scale, arm.shelf.carton_scale, arm.shelf.mass_kg)
 
 
 @dataclass(frozen=True)

@@ -3,7 +3,9 @@
 import inspect
 import itertools
 import os
+import sys
 import time
+import traceback
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -32,6 +34,7 @@ from dataflows.trusted.reset import RobotReset
 from dataflows.trusted.scene import Viewer
 from dataflows.trusted.speech import read_said
 from dataflows.trusted.world import World
+from engine.core.errors import BadInputError
 from engine.core.live import Motion
 from engine.guard.guard import Guard
 from engine.guard.tally import ClampTally
@@ -62,7 +65,7 @@ class Simulator:
         self._tally = ClampTally()
         self._verdicts: list[Verdict] = []
         self._is_withholding = False  # them, until their scenes are reset
-        self._viewer = Viewer(world.arm, link, switches) if build.shows_scene else None
+        self._viewer = Viewer(world.arm, self._scene, link, switches) if build.shows_scene else None
         if self._viewer:
             self._viewer.show_home()
 
@@ -246,4 +249,8 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    main()
+    try:
+        main()
+    except BadInputError as mistake:  # in a user's scene, reset or verifier
+        traceback.print_exc()
+        sys.exit(str(mistake))  # a fault quotes the log's last line

@@ -345,6 +345,7 @@ class Profile(Record):
     # Never in a file: the graph that `runner.compose` gave, and the nodes that it chose from.
     composed: dict[str, Any] = {}
     composed_from: tuple[str, ...] = ()
+    arm_given: str = ""  # nor this: what `--arm` named, as `simulator.arm` spells it
 
     @property
     def defaults(self) -> Config:

@@ -110,6 +110,8 @@ def _derived(data: dict[str, Any]) -> Iterator[tuple[Place, str]]:
     text = "is worked out from the nodes' manifests; remove it"
     for key in data.keys() & {"composed", "composed_from"}:
         yield (key,), text
+    if "arm_given" in data:
+        yield ("arm_given",), "is set by --arm; remove it, or write [simulator] arm"
     params = data.get("params")
     for name, table in params.items() if isinstance(params, dict) else ():
         if isinstance(table, dict) and "when" in table:

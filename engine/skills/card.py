@@ -42,11 +42,13 @@ class Conditions(Record):
     simulator: str
     scene: dict[str, Any]
     guard: dict[str, Any]
+    files: dict[str, str] = {}  # the hashes of a user's own arm and task
 
     def differences(self, other: "Conditions") -> list[str]:
         """The keys, as a profile spells them."""
         tables = (("scene", self.scene, other.scene), ("guard", self.guard, other.guard))
         keys = [f"{name}.{k}" for name, a, b in tables for k in a | b if a.get(k) != b.get(k)]
+        keys += [k for k in self.files | other.files if self.files.get(k) != other.files.get(k)]
         return keys + ["simulator.node"] * (self.simulator != other.simulator)
 
 
@@ -88,6 +90,7 @@ class Origin(Record):
     folders: tuple[str, ...]  # of the user's nodes
     config: Config
     run: str | None = None
+    arm: str | None = None  # what `--arm` would take, if one was chosen
 
 
 class Figures(Record):

@@ -4,7 +4,7 @@ import os
 from pathlib import Path
 from typing import Annotated, Literal, Self
 
-from pydantic import AfterValidator, Field, ValidationInfo, field_validator
+from pydantic import AfterValidator, Field, ValidationInfo, field_validator, model_validator
 
 from dataflows.graph.cameras import (
     MOST_CAMERAS,
@@ -35,7 +35,7 @@ Share = Annotated[float, Field(ge=0.05, le=1)]
 
 
 class SceneSettings(Record):
-    task: Literal["pick", "labels"] = "pick"
+    task: Literal["pick", "labels", "occluded"] = "pick"
     mass_kg: Annotated[tuple[Mass, Mass], AfterValidator(_ordered)] | None = None  # the shelf's
     friction: Annotated[tuple[Friction, Friction], AfterValidator(_ordered)] = (0.5, 1.0)
     crowding: float = Field(default=0.0, ge=0, le=1)  # at 1, cartons stand side by side in a row
@@ -45,6 +45,12 @@ class SceneSettings(Record):
     cameras: dict[CameraName, CameraSettings] = Field(default={}, max_length=MOST_CAMERAS)
     noise: NoiseSettings = NoiseSettings()
     variation: VariationSettings = VariationSettings()
+
+    @model_validator(mode="after")
+    def _suits_occluded(self) -> Self:
+        if self.task == "occluded" and (self.crowding or self.reset == "robot"):
+            raise ValueError('the task "occluded" has no crowding and no robot reset; remove them')
+        return self
 
 
 class GuardSettings(Record):

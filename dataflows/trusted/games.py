@@ -4,9 +4,10 @@ from importlib import import_module
 
 from dataflows.graph.settings import SceneSettings
 from dataflows.trusted.labels import LabelRules
+from dataflows.trusted.occluded import OccludedRules
 from dataflows.trusted.rules import Rules
 
-_TASKS: dict[str, type[Rules]] = {"pick": Rules, "labels": LabelRules}
+_TASKS: dict[str, type[Rules]] = {"pick": Rules, "labels": LabelRules, "occluded": OccludedRules}
 
 
 def rules_of(scene: SceneSettings) -> type[Rules]:

@@ -10,11 +10,11 @@ from dataflows.trusted.shelf import CARTON_NAMES, Layout
 from dataflows.trusted.world import Snapshot
 
 _UPRIGHT = np.cos(np.radians(30))
-_LIFTED_M = 0.01
-_SHIFTED_M = 0.02
+LIFTED_M = 0.01
+SHIFTED_M = 0.02
 AWAY_RAD = 0.2
 _ARM_STILL_RAD_S = 0.2
-_CARTON_STILL = np.repeat((0.02, 0.3), 3)  # m/s, then rad/s
+CARTON_STILL = np.repeat((0.02, 0.3), 3)  # m/s, then rad/s
 
 
 class Outcome(IntEnum):
@@ -27,13 +27,14 @@ class Outcome(IntEnum):
     TIMEOUT = 6
     AGAIN = 7  # the turn is over, and the episode goes on
     REFUSED = 8
+    HARMED = 9  # a carton that was not asked for fell, toppled or was knocked
 
 
 class Verifier:
     def __init__(self, layout: Layout, limit_s: float, arm: Arm) -> None:
         self._layout, self._arm, self._home_rad = layout, arm, np.array(arm.home_rad)
         scale = layout.shelf.carton_scale[0]
-        self._lifted_m, self._shifted_m = _LIFTED_M * scale, _SHIFTED_M * scale
+        self._lifted_m, self._shifted_m = LIFTED_M * scale, SHIFTED_M * scale
         self._is_target = np.arange(len(CARTON_NAMES)) == layout.target[:, None]
         self._limit_s = limit_s
         self._has_left = np.zeros(len(layout.target), dtype=bool)
@@ -60,7 +61,7 @@ class Verifier:
             if out_of_time:
                 outcome[:] = Outcome.TIMEOUT
             home &= np.abs(now.joint_speed_rad_s).max(axis=1) < _ARM_STILL_RAD_S
-            over = home & released & (np.abs(now.carton_velocity[target]) < _CARTON_STILL).all(1)
+            over = home & released & (np.abs(now.carton_velocity[target]) < CARTON_STILL).all(1)
             outcome[over] = np.where(self._has_taken, Outcome.DROPPED, Outcome.NEVER_GRASPED)[over]
             outcome[over & standing] = Outcome.SUCCESS
         outcome[now.struck | (shifted & other).any(axis=1)] = Outcome.COLLISION
@@ -68,8 +69,8 @@ class Verifier:
         return outcome
 
 
-def is_upright(poses: NDArray[np.float64]) -> NDArray[np.bool_]:
-    upright: NDArray[np.bool_] = 1 - 2 * (poses[..., 4] ** 2 + poses[..., 5] ** 2) >= _UPRIGHT
+def is_upright(poses: NDArray[np.float64], least_cos: float = _UPRIGHT) -> NDArray[np.bool_]:
+    upright: NDArray[np.bool_] = 1 - 2 * (poses[..., 4] ** 2 + poses[..., 5] ** 2) >= least_cos
     return upright
 
 

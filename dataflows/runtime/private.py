@@ -31,6 +31,7 @@ It also sends the topic through the daemon, and only such a topic can be connect
 LEAN_NODE = {
     "OMP_NUM_THREADS": "1",
     "OPENBLAS_NUM_THREADS": "1",
+    "OPENCV_FOR_THREADS_NUM": "1",
     "ARROW_DEFAULT_MEMORY_POOL": "system",  # the default pool holds 50 MB in each node
 }
 """The environment of our own nodes, which have one core at most."""

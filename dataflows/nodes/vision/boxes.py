@@ -27,6 +27,7 @@ from engine.guard.kinematics import Floats
 
 _CORNERS = np.array(list(itertools.product((-0.5, 0.5), repeat=3)))
 _SQUARE, _WIDE = np.ones((3, 3), np.uint8), np.ones((5, 5), np.uint8)
+_RIM_PIXELS = 2  # of a top, which its edges keep from looking level
 _FEWEST_PIXELS, _SUPPORT_PIXELS = 6, 40
 _LEAST_OUTLINE = 0.4  # with less, it is a patch of some larger surface, seen through a gap
 
@@ -111,37 +112,31 @@ class _Scene:
         )
 
     def patches(self) -> Iterator[tuple[Window, NDArray[np.uint8]]]:
-        """Each level patch that is small enough, in a window with room for its surroundings."""
-        level, cloud = self._level, self._cloud
+        """Each level patch of about a top's size, in a window with room round it."""
+        level, cloud, bounds = self._level, self._cloud, self._bounds
         if self._mask is not None:
             within = cv2.morphologyEx(self._mask, cv2.MORPH_GRADIENT, _SQUARE) == 0
             level = level & within & (self._mask > 0)
-        count, labels, stats, _ = cv2.connectedComponentsWithStats(
-            level.view(np.uint8), connectivity=4
-        )
-        for label, (left, top, width, height, area) in zip(
-            range(1, count), stats[1:].tolist(), strict=True
-        ):
-            if area < _FEWEST_PIXELS:
-                continue
+        _, labels, stats, _ = cv2.connectedComponentsWithStats(level.view(np.uint8), connectivity=4)
+        *_, widths, heights, areas = stats[1:].T
+        is_stout = areas >= np.maximum(1.4 * np.maximum(widths, heights), _FEWEST_PIXELS)
+        for label in np.flatnonzero(is_stout) + 1:  # not a speck, or the top of a thin wall
+            left, top, width, height, area = stats[label].tolist()
             first = left + int((labels[top, left : left + width] == label).argmax())
-            side = self._bounds.max_side_m / (cloud.depth_m[top, first] * cloud.pixel_rad)
-            if max(width, height) < 1.5 * side:
-                window = window_round(left, top, width, height, margin=5)
+            pixel_m = float(cloud.depth_m[top, first]) * cloud.pixel_rad
+            is_large_enough = (area**0.5 + 2 * _RIM_PIXELS) * pixel_m > bounds.min_side_m
+            if is_large_enough and max(width, height) * pixel_m < 1.5 * bounds.max_side_m:
+                window = window_round(left, top, width, height, margin=_RIM_PIXELS + 3)
                 yield window, (labels[window] == label).view(np.uint8)
 
     def carton_under(self, window: Window, patch: NDArray[np.uint8]) -> Carton | None:
-        cloud, bounds = self._cloud, self._bounds
-        heights_m, core = cloud.height_m[window], pixels_in(window, patch)
+        cloud, bounds, core = self._cloud, self._bounds, pixels_in(window, patch)
         top_m = float(self._smooth_m[core].mean())
-        above_m = heights_m - top_m
+        above_m = cloud.height_m[window] - top_m
         face = (np.abs(above_m) < bounds.tolerance_m) & (cv2.dilate(patch, _WIDE) > 0)
         if self._mask is not None:
             face &= self._mask[window] == self._mask[core[0][0], core[1][0]]
-        # Past a true edge the surface falls away. Anything else there may be hiding more of it.
-        near = cv2.dilate(face.view(np.uint8), _SQUARE)
-        beyond = above_m[(cv2.dilate(near, _SQUARE) > near) & (heights_m > NO_READING_M)]
-        outline = np.count_nonzero(beyond < -bounds.tolerance_m) / max(len(beyond), 1)
+        outline = _outline(face, above_m, bounds.tolerance_m)
         if outline < _LEAST_OUTLINE or np.count_nonzero(face) < _FEWEST_PIXELS:
             return None
         pixel_m = float(cloud.depth_m[core].mean()) * cloud.pixel_rad
@@ -150,15 +145,16 @@ class _Scene:
             return None
         if (base_m := self._surface_under(top, top_m)) is None:
             return None
-        return Carton(
+        carton = Carton(
             position_m=np.array([*top.centre_m, (top_m + base_m) / 2]),
             yaw_rad=top.yaw_rad,
             size_m=np.array([*top.sides_m, top_m - base_m]),
-            outline=float(outline),
+            outline=outline,
             top=(core[0] * cloud.stride, core[1] * cloud.stride),
             frame=self._frame,
             tolerance_m=bounds.tolerance_m,
         )
+        return None if _is_seen_through(carton) else carton
 
     def _surface_under(self, top: Rectangle, top_m: float) -> float | None:
         """The height of the nearest level ground that a carton with this top could stand on."""
@@ -178,3 +174,22 @@ class _Scene:
             return None
         nearest = away_m.argpartition(_SUPPORT_PIXELS)[:_SUPPORT_PIXELS]
         return float(np.sort(self._smooth_m[pixels][nearest])[_SUPPORT_PIXELS // 2])
+
+
+def _outline(face: NDArray[np.bool_], above_m: NDArray[np.float32], tolerance_m: float) -> float:
+    """Past a true edge the surface falls away. Anything else there may be hiding more of it."""
+    near = cv2.dilate(face.view(np.uint8), _SQUARE)
+    beyond_m = above_m[(cv2.dilate(near, _SQUARE) > near) & (above_m > NO_READING_M / 2)]
+    # The window has a margin, so a face reaches its border only where the frame ends.
+    cut_off = np.count_nonzero(face) - np.count_nonzero(face[1:-1, 1:-1])
+    return float(np.count_nonzero(beyond_m < -tolerance_m) / max(len(beyond_m) + cut_off, 1))
+
+
+def _is_seen_through(carton: Carton) -> bool:
+    """As under a part of the arm, which may have a carton's top but stands on nothing."""
+    frame, depth_m = carton.frame, depth_of(carton.frame)
+    inside_m = 0.6 * carton.corners_m + 0.4 * carton.position_m
+    columns, rows = np.rint(project(frame, inside_m)).astype(int).T
+    shown = (columns >= 0) & (columns < depth_m.shape[1]) & (rows >= 0) & (rows < len(depth_m))
+    ahead_m = (inside_m[shown] - frame.pose[:3, 3]) @ frame.pose[:3, 2]
+    return bool((depth_m[rows[shown], columns[shown]] > ahead_m + carton.tolerance_m).sum() > 1)

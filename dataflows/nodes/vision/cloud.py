@@ -1,6 +1,7 @@
 """Between a frame's pixels and places in the base's frame."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -53,7 +54,7 @@ class Cloud:
         height_m[~(depth_m > 0)] = NO_READING_M
         return cls(depth_m, height_m, to_ray, frame.pose[:3, 3], stride)
 
-    @property
+    @cached_property
     def pixel_rad(self) -> float:
         return float(np.linalg.norm(self.to_ray[:, 1]))
 

@@ -20,7 +20,7 @@ _AT_HOME = (Outcome.SUCCESS, Outcome.DROPPED, Outcome.NEVER_GRASPED)
 
 
 class OccludedRules(Rules):
-    """The verifier of `pick` judges the target and the bystanders, and is not shown the blockers."""
+    """The verifier of `pick` judges the target and the bystanders. It is not shown blockers."""
 
     most_turns = 4  # one more than the longest search needs
 

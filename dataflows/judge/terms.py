@@ -21,6 +21,9 @@ class Station:
     fixtures: tuple[Box, ...]  # the table, the shelf and the tray
     products: tuple[Product, ...]  # one of each stands on the shelf as an episode begins
     shifted_m: float = 0.02  # how far another carton may be pushed
+    depth_noise_m: float = 0.0015  # a standard deviation at 1 m, which grows with range squared
+    watches_touches: bool = True
+    """If so, a success needs frames of the grasp from a camera about level with the cartons."""
 
 
 class Finding(StrEnum):
@@ -29,7 +32,7 @@ class Finding(StrEnum):
     COLLISION = "collision"
     DROPPED = "dropped"
     NEVER_GRASPED = "never_grasped"
-    TIMEOUT = "timeout"  # the carton is still in the hand
+    TIMEOUT = "timeout"  # the arm was not back in time
     ABSTAINED = "abstained"
 
 
@@ -37,3 +40,7 @@ class Finding(StrEnum):
 class Judgement:
     finding: Finding
     reason: str  # in words, for an operator
+
+
+def mm(length_m: float) -> str:
+    return f"{1000 * length_m:.{int(abs(length_m) < 0.01)}f} mm"

@@ -5,6 +5,7 @@ import numpy as np
 from dataflows.graph.settings import CONTROL_DT_S
 from dataflows.graph.task import Params
 from dataflows.graph.topics import Columns
+from dataflows.nodes.ik import shift_tool
 from dataflows.nodes.route import CHUNK, DESCEND, IS_TRANSIT, LOWER, serve, waypoints
 from dataflows.robots.arm import Arm
 from engine.guard.kinematics import Floats
@@ -17,6 +18,10 @@ class Trajectory:
         self._home_rad = np.array(arm.home_rad)
         corners = waypoints(plan, params.clearance_m, arm)
         self._moves = np.diff(corners, axis=1)
+        self._bends = None
+        if "carry_m" in plan:  # so high a lift would bow out by centimetres, into what is behind
+            is_plumb = np.isfinite(plan["carry_m"])[:, None] & ~IS_TRANSIT
+            self._bends = _bends_rad(corners, arm) * is_plumb[..., None]
         speed = np.where(IS_TRANSIT, params.transit_speed_m_s, params.approach_speed_m_s)
         # A move lasts one ramp longer than it would at its top speed throughout.
         turn_s2 = np.maximum(np.abs(self._moves).max(axis=2), 1e-6) / params.joint_accel_rad_s2
@@ -41,10 +46,24 @@ class Trajectory:
         ramped_s = np.minimum(into_s, ramp_s)
         progress = (into_s - ramped_s + (ramped_s**2 - braking_s**2) / (2 * ramp_s)) / cruise_s
         holding = (time_s >= self._close_s) & (time_s < self._open_s)
+        joints_rad = self._home_rad + progress @ self._moves
+        if self._bends is not None:
+            joints_rad += (4 * progress * (1 - progress)) @ self._bends
         return {
-            "joints_rad": self._home_rad + progress @ self._moves,
+            "joints_rad": joints_rad,
             "gripper_m": np.where(holding, self._closed_m, self._open_m),
         }
+
+
+def _bends_rad(corners: Floats, arm: Arm) -> Floats:
+    """What to add halfway through each move, for the tool to be on the line between its ends."""
+    rows, _, joints = corners.shape
+    poses, _ = arm.chain.pose_and_jacobian(corners.reshape(-1, joints))
+    halfway, middles_m = (
+        ((ends[:, :-1] + ends[:, 1:]) / 2).reshape(-1, ends.shape[2])
+        for ends in (corners, poses[:, :3, 3].reshape(rows, -1, 3))
+    )
+    return (shift_tool(arm, halfway, middles_m) - halfway).reshape(rows, -1, joints)
 
 
 def _tool_distances_m(corners: Floats, arm: Arm) -> Floats:

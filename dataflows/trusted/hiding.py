@@ -23,7 +23,7 @@ _GAP_M = (0.002, 0.006)
 _WALL_GAP_M = (0.005, 0.02)
 _FOOTING_M = 0.012  # from a level's front edge to the centre of a carton, at least
 _ASKEW_RAD, _OFF_LINE_M = np.radians(15), 0.005
-_APART_M = 0.25  # more than between neighbouring slots
+_PITCH_M = 0.17  # of the slots, near enough to count them by
 
 
 def tall_shelf(arm: Arm) -> Shelf:
@@ -66,10 +66,11 @@ class _Stage:
         target, decoy, _ = random.permutation(np.flatnonzero(~_IS_TALL))
         blocker, other = random.permutation(np.flatnonzero(_IS_TALL))
         second = decoy if random.random() < _DECOY_SHARE else other
-        # A tall carton in the very next slot would be in the hand's way too, and might be one
-        # that the robot may not move.
-        away_m = feet_m - feet_m[target]
-        is_apart = (np.abs(away_m[:, 1]) > _APART_M * self._scale) | (np.abs(away_m[:, 2]) > 1e-6)
+        # The second tall carton is never beside the target, in the hand's way. Nor is it above or
+        # below the target unless it hides a decoy, and so may be moved.
+        _, across_m, up_m = np.abs(feet_m - feet_m[target]).T
+        columns = np.rint(across_m / (_PITCH_M * self._shelf.scale[1]))
+        is_apart = np.where(up_m > 1e-6, (columns > 0) | (second == decoy), columns >= 2)
         if not is_apart[second]:
             spare = random.choice(np.flatnonzero(is_apart))
             feet_m[[second, spare]] = feet_m[[spare, second]]

@@ -15,7 +15,7 @@ from dataflows.runtime.ports import Ports
 from engine.guard.kinematics import Floats
 
 _SEATED_M = 0.02  # how far a carton's base may seem to be from what it stands on
-_CLOSE_M = 0.1  # a tall carton this near is in the hand's way
+_CLOSE_M = 0.13  # a tall carton this near is in the hand's way
 _CORRIDOR_M = 0.12  # to each side of the carry: half a hand
 _SPOTS = np.linspace(0, 1, 21)[:, None]
 

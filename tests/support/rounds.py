@@ -1,5 +1,6 @@
 """Episodes of the built-in policy in MuJoCo, with the guard and the verifier but without dora."""
 
+from console.inputs import read_profile
 from dataflows.graph.bench import Bench
 from dataflows.graph.settings import CONTROL_DT_S
 from dataflows.graph.task import Params
@@ -10,7 +11,6 @@ from dataflows.nodes.trajectory import Trajectory
 from dataflows.trusted.command import read_command
 from dataflows.trusted.episodes import Round
 from dataflows.trusted.mujoco_world import MujocoWorld
-from engine.core.profile import load_profile
 from engine.guard.guard import Guard
 from engine.guard.tally import ClampTally
 from tests.support.pick import PICK
@@ -19,7 +19,7 @@ from tests.support.pick import PICK
 class Rounds:
     def __init__(self, arm, batch):
         path = PICK / "profile.toml"
-        self.bench = Bench.load(load_profile(path, arm), path)
+        self.bench = Bench.load(read_profile(path, arm), path)
         self.world = MujocoWorld(self.bench.settings.arm, batch)
         self.guard = Guard(self.world.arm.chain, self.bench.settings.limits, CONTROL_DT_S)
         self.tally = ClampTally()

@@ -25,6 +25,7 @@ from dataflows.graph.registry import Registry
 from dataflows.graph.schemas import SCHEMAS
 from dataflows.graph.settings import CONTROL_DT_S, SMALLEST_BATCH, Settings
 from dataflows.graph.slots import needed, with_filter, with_node, without_filter
+from dataflows.graph.verifiers import verifier_problems
 from dataflows.graph.writing import as_yaml
 from engine.core.contract import NO_NODE, Profile
 from engine.core.errors import BlockedError
@@ -42,6 +43,9 @@ METRICS = {
     "clamped_rate": MetricKind.RATE,
     "clamps_per_episode": MetricKind.MEAN,
 }
+CAMERA_METRICS = {"verifier_agreement": MetricKind.RATE} | dict.fromkeys(
+    ("false_successes", "false_failures", "abstentions", "true_wrong_objects"), MetricKind.COUNT
+)
 COMPOSED = "<composed>"
 """Stands for the file of a graph that has none."""
 
@@ -129,6 +133,11 @@ class Bench:
         return replace(self, settings=settings, is_on_rig=True)
 
     @property
+    def is_witnessed(self) -> bool:
+        """Whether a simulator's camera verifier decides."""
+        return self.settings.scene.verifier == "camera" and not self.is_on_rig
+
+    @property
     def physics(self) -> str:
         """The built-in environment that runs: a rig, the profile's choice, or else the graph's."""
         return RIG if self.is_on_rig else self.settings.simulator.node or self.graph.simulator.path
@@ -158,7 +167,8 @@ class Bench:
 
     def is_single(self, graph: Graph) -> bool:
         """Whether it must be given one episode at a time."""
-        return any(m and not m.batched for m in map(self.manifest_of, graph.nodes))
+        is_unbatched = any(m and not m.batched for m in map(self.manifest_of, graph.nodes))
+        return is_unbatched or self.profile.talks_to_operator
 
     def published(self, graph: Graph) -> tuple[str, ...]:
         """The environment's outputs. One above the perception level is never sent, read or not."""
@@ -226,9 +236,13 @@ def settings_of(profile: Profile, profile_path: Path) -> Settings:
         return Settings()
     tables = profile.model_dump(include={"scene", "guard", "simulator"})
     settings = check_table(Settings, tables, profile_path, "").located(profile_path.parent)
-    if problems := dict(_own_problems(settings)):
+    if problems := dict(_own_problems(settings)) or dict(verifier_problems(settings)):
         raise refusal(profile_path, problems)
-    check_metrics(profile, profile_path, METRICS)
+    if profile.talks_to_operator:
+        simulator = settings.simulator.model_copy(update={"processes": 1, "batch": SMALLEST_BATCH})
+        settings = settings.model_copy(update={"simulator": simulator})
+    more = CAMERA_METRICS if settings.scene.verifier == "camera" else {}
+    check_metrics(profile, profile_path, METRICS | more)
     return settings
 
 

@@ -35,16 +35,26 @@ Share = Annotated[float, Field(ge=0.05, le=1)]
 
 
 class SceneSettings(Record):
-    task: Literal["pick", "labels", "occluded"] = "pick"
+    task: Literal["pick", "labels", "occluded", "dialogue"] = "pick"
+    person: Literal["script", "operator"] = "script"  # the other side of a dialogue
     mass_kg: Annotated[tuple[Mass, Mass], AfterValidator(_ordered)] | None = None  # the shelf's
     friction: Annotated[tuple[Friction, Friction], AfterValidator(_ordered)] = (0.5, 1.0)
     crowding: float = Field(default=0.0, ge=0, le=1)  # at 1, cartons stand side by side in a row
     reset: Literal["teleport", "robot"] = "teleport"
+    verifier: Literal["truth", "camera"] = "truth"
     own: OwnTask | None = None  # in place of `task`
     episode_s: float = Field(default=12.0, ge=1, le=600)
     cameras: dict[CameraName, CameraSettings] = Field(default={}, max_length=MOST_CAMERAS)
     noise: NoiseSettings = NoiseSettings()
     variation: VariationSettings = VariationSettings()
+
+    @model_validator(mode="after")
+    def _suits_dialogue(self) -> Self:
+        if self.task != "dialogue" and self.person != "script":
+            raise ValueError('only the task "dialogue" has a person; remove one, or set the other')
+        if self.task == "dialogue" and self.reset == "robot":
+            raise ValueError('the task "dialogue" has no robot reset; remove it')
+        return self
 
     @model_validator(mode="after")
     def _suits_occluded(self) -> Self:

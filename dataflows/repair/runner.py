@@ -20,6 +20,7 @@ from dataflows.diagnosis.sentry import Watch
 from dataflows.repair.findings import alternatives, fault_of, machine_slowdown, with_silence
 from dataflows.repair.posting import PostedGraph
 from dataflows.repair.records import load_history, save_history, surveys_of
+from dataflows.runtime.agreement import EXHIBITS
 from dataflows.runtime.results import hash_records, write_episodes
 from dataflows.runtime.runner import DataflowRunner
 from engine.core.contract import Profile
@@ -55,6 +56,8 @@ class WatchedRunner(DataflowRunner):
 
     def why_not_injectable(self, node: str) -> str:
         bench = self._bench
+        if bench.profile.talks_to_operator:
+            return "nodes are not diagnosed while the robot talks to the operator"
         nodes = {each.id: each for each in bench.graph_for(bench.profile.defaults).nodes}
         del nodes[bench.graph.simulator.id]
         if node not in nodes and not slot_of(bench.profile, node):
@@ -76,7 +79,8 @@ class WatchedRunner(DataflowRunner):
         super().close()
 
     def run(self, job: Job) -> Observation:
-        if not (job.history and job.folder):
+        # A control asks the same again, which cannot be done with a person.
+        if not (job.history and job.folder) or self._bench.profile.talks_to_operator:
             return super().run(job)
         self._stops_before, self._history = self._stops, load_history(job.history)
         if over := self._injected - set(job.injections):  # unnoticed, they must spoil no other job
@@ -133,7 +137,7 @@ class WatchedRunner(DataflowRunner):
             suspects = {(finding.node, finding.symptom) for finding in found} - excused
             cleared.update(suspects)
             is_guarded, earlier = bool(suspects), seen
-            for path in folder.glob("lane_*/*.arrows"):
+            for path in (*folder.glob("lane_*/*.arrows"), *folder.glob(f"lane_*/{EXHIBITS}/*")):
                 path.unlink()
 
     def _fault_in(

@@ -2,6 +2,7 @@
 
 import math
 import time
+from collections import deque
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 
@@ -15,6 +16,7 @@ from dataflows.runtime.messages import (
     Cue,
     Errand,
     Glimpse,
+    Heard,
     Open,
     Progress,
     TopicCount,
@@ -25,6 +27,7 @@ from dataflows.runtime.messages import (
 from engine.core.live import Motion
 from engine.core.observation import ClampSummary, Fault, FaultKind
 from engine.core.runner import Job
+from engine.core.talk import Reply, Talk
 from engine.guard.tally import merge_summaries
 
 _STALL_SHARE = 0.25  # of the silence that is a hang
@@ -54,13 +57,15 @@ class Share:
     finished: bool = False
     began: bool = False
     trouble: str = ""
+    words: str = ""
+    talk: Talk | None = None
     recorded: bool = False
     stalled_s: float = 0.0  # since the simulation last advanced
     simulator_quiet_s: float = 0.0
     recorder_quiet_s: float = 0.0
 
     def wait(self, elapsed_s: float) -> None:
-        self.stalled_s += 0 if self.motion is Motion.HELD else elapsed_s
+        self.stalled_s += 0 if self.motion.is_waiting else elapsed_s
         self.simulator_quiet_s += elapsed_s
         self.recorder_quiet_s += elapsed_s
 
@@ -72,7 +77,7 @@ class Share:
         self.clamps, self.motion = progress.clamps, progress.motion
         self.steps, self.finished = progress.steps, progress.finished
         self.moving, self.moving_s = progress.moving, progress.moving_s
-        self.began, self.trouble = progress.began, progress.trouble
+        self.began, self.trouble, self.words = progress.began, progress.trouble, progress.words
 
 
 class Dispatch:
@@ -84,6 +89,7 @@ class Dispatch:
         self.in_motion = 0, 0.0  # how many episodes, and the simulated seconds of the furthest
         self._shown_s = -math.inf
         self.fault: Fault | None = None
+        self.replies: deque[Reply] = deque()  # the operator's, which any thread may add
         lanes = instance.lanes[: len(job.seeds)]
         self.shares = {lane: Share(job.seeds[n :: len(lanes)]) for n, lane in enumerate(lanes)}
 
@@ -111,7 +117,11 @@ class Dispatch:
         params = self._bench.node_params(job.config)
         is_single = self._bench.is_single(self._graph)
         for lane, share in self.shares.items():
-            instance.send(lane, RECORDER, self._opening(lane, share))
+            opening = self._opening(lane, share)
+            most_bytes = opening.most_bytes or 0
+            exhibit_bytes = most_bytes // 4 if self._bench.is_witnessed else 0
+            rest = {"most_bytes": most_bytes - exhibit_bytes}
+            instance.send(lane, RECORDER, opening.model_copy(update=rest))
             work = Work(
                 seeds=share.seeds,
                 params=params,
@@ -119,6 +129,8 @@ class Dispatch:
                 cue=self._cue,
                 errand=errand,
                 is_single=is_single,
+                folder=opening.folder,
+                most_bytes=exhibit_bytes,
             )
             instance.send(lane, self._graph.simulator.id, work)
 
@@ -152,7 +164,7 @@ class Dispatch:
                 share.wait(elapsed_s)
             self.listen(0.1)
             self._show_motion()
-            self.spent_s += 0 if any(share.motion is Motion.HELD for share in shares) else elapsed_s
+            self.spent_s += 0 if any(share.motion.is_waiting for share in shares) else elapsed_s
             cancelled_s += elapsed_s if is_cancelled() else 0
             if self._is_done() or cancelled_s > _GRACE_S:
                 break
@@ -203,6 +215,9 @@ class Dispatch:
                     unrecorded[lane].recorded |= message.closed
 
     def listen(self, timeout_s: float) -> None:
+        while self.replies:  # the operator talks to one lane
+            heard = Heard(reply=self.replies.popleft())
+            self._instance.send(self._instance.lanes[0], self._graph.simulator.id, heard)
         for lane, _, message in self._instance.messages(timeout_s):
             share = self.shares.get(lane)
             if isinstance(message, Counts):

@@ -60,6 +60,8 @@ def at_work(nodes: Sequence[Node], dispatch: Dispatch) -> tuple[Node, ...]:
     stalls = dispatch.stalls()
     if shares and all(share.motion is Motion.HELD for share in shares):
         shown = all_of(nodes, Health.WAITING, "held until the lease is renewed")
+    elif any(share.motion is Motion.LISTENING for share in shares):
+        shown = all_of(nodes, Health.WAITING, "for the operator's reply")
     elif len(stalls) >= max(1, len(shares)):
         shown = all_of(nodes, Health.WAITING, f"for {stalls[0].node}")
     else:

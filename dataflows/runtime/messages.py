@@ -12,6 +12,7 @@ from dataflows.graph.settings import Settings
 from engine.core.live import Motion, Sample, Scene
 from engine.core.model import Config, Record
 from engine.core.observation import ClampSummary
+from engine.core.talk import Reply, Talk
 from engine.guard.limits import Limits
 
 REPORT_EVERY_S = 0.2
@@ -43,6 +44,7 @@ class Cue(Record):
     start_rad: tuple[float, ...]
     limits: Limits
     instruction: str | None  # a task's
+    cameras: str  # the folder of the process that has them, while any are needed
 
 
 class Errand(Record):
@@ -54,6 +56,7 @@ class Errand(Record):
     episode_s: float
     slowdown: int  # above 1 in a check
     emulator: str | None  # its folder
+    is_watched: bool  # by the camera verifier
 
 
 class Work(Record):
@@ -64,6 +67,8 @@ class Work(Record):
     cue: Cue | None = None  # on a rig
     errand: Errand | None = None  # on a rig, unless it is a rehearsal
     is_single: bool = False  # one episode at a time, for a node that takes no batches
+    folder: str | None = None  # the lane's, for the camera verifier's frames
+    most_bytes: int = 0  # of those
 
 
 class Reset(StrEnum):
@@ -73,6 +78,19 @@ class Reset(StrEnum):
     NEEDLESS = "needless"  # nothing had moved
     FAILED = "failed"
     IMPOSSIBLE = "impossible"  # the arm was not home, or a carton had fallen or strayed
+
+
+class Course(StrEnum):
+    """When the person in a dialogue changes their mind."""
+
+    PLAIN = "plain"
+    CORRECTED = "corrected"  # when asked to confirm
+    RETURNED = "returned"  # after a delivery
+    BOTH = "both"
+
+    @classmethod
+    def of(cls, is_corrected: bool, is_returned: bool) -> "Course":
+        return list(cls)[is_corrected + 2 * is_returned]
 
 
 class Verdict(Record):
@@ -87,6 +105,13 @@ class Verdict(Record):
     carried: bool = False  # it began in a scene that the robot had reset, and not in its seed's
     reset: Reset | None = None  # after it, unless the profile teleports
     reset_s: float = 0.0
+    reason: str = ""  # where a camera gave the outcome, why
+    truth: str = ""  # and the first outcome that the true state gave,
+    truth_s: float | None = None  # with its time
+    cycles: int = 1  # that `cycle_time_s` shares its duration among
+    course: Course | None = None  # this and the next two are a dialogue's
+    wanted: str = ""  # at its end
+    conversation: str = ""
 
 
 class Progress(Record):
@@ -100,6 +125,13 @@ class Progress(Record):
     moving_s: float = 0.0  # how long those have run
     began: bool = True  # on a rig, not before the arm is at its start pose
     trouble: str = ""  # why a rig could not run the episode, or what it struck in a check
+    talk: Talk | None = None  # with the operator
+    words: str = ""  # on a rig, of a policy that spoke in place of moving
+
+
+class Heard(Record):
+    kind: Literal["heard"] = "heard"
+    reply: Reply  # the operator's
 
 
 class Glimpse(Record):
@@ -192,6 +224,7 @@ Message = Annotated[
     | Ready
     | Work
     | Progress
+    | Heard
     | Glimpse
     | Open
     | Close

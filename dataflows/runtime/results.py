@@ -7,14 +7,15 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
+from dataflows.runtime.agreement import EXHIBITS, agreement
 from dataflows.runtime.dispatch import Share
-from dataflows.runtime.messages import Reset, Verdict
+from dataflows.runtime.messages import Course, Reset, Verdict
 from engine.core.observation import Metric, MetricKind
 
 
 def measure(episodes: int, verdicts: Sequence[Verdict]) -> dict[str, Metric]:
     """An episode with no verdict counts against `success_rate`."""
-    cycles_s = [verdict.duration_s for verdict in verdicts if verdict.outcome == "success"]
+    cycles_s = [v.duration_s / v.cycles for v in verdicts if v.outcome == "success"]
     wrong = sum(verdict.outcome == "wrong_object" for verdict in verdicts)
     clamped = sum(verdict.clamped_steps > 0 for verdict in verdicts)
     samples: dict[str, Sequence[float]] = {
@@ -28,8 +29,15 @@ def measure(episodes: int, verdicts: Sequence[Verdict]) -> dict[str, Metric]:
         "wrong_objects": Metric(value=wrong, kind=MetricKind.COUNT, n=episodes),
         **({"clamped_rate": _rate(clamped, len(verdicts))} if verdicts else {}),
         **{name: _mean(values) for name, values in samples.items() if values},
+        **_courses(verdicts),
+        **agreement(verdicts),
         **_resets([verdict for verdict in verdicts if verdict.reset]),
     }
+
+
+def _courses(verdicts: Sequence[Verdict]) -> dict[str, Metric]:
+    courses = {c: [v.outcome for v in verdicts if v.course is c] for c in Course}
+    return {f"success_{c}": _rate(of.count("success"), len(of)) for c, of in courses.items() if of}
 
 
 def _resets(verdicts: Sequence[Verdict]) -> dict[str, Metric]:
@@ -73,7 +81,8 @@ def write_episodes(folder: Path, shares: Iterable[Share], unfinished: str) -> No
 
 def hash_records(folder: Path) -> dict[str, str]:
     hashes = {}
-    for path in sorted([*folder.glob("episodes.csv"), *folder.glob("*/*.arrows")]):
+    patterns = "episodes.csv", "*/*.arrows", f"*/{EXHIBITS}/*"
+    for path in sorted(path for pattern in patterns for path in folder.glob(pattern)):
         with path.open("rb") as file:
             hashes[str(path.relative_to(folder))] = hashlib.file_digest(file, "sha256").hexdigest()
     return hashes

@@ -6,6 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from dataflows.graph.bench import Bench
+from dataflows.runtime.agreement import disputes
 from dataflows.runtime.dispatch import Dispatch
 from dataflows.runtime.inspection import inspect
 from dataflows.runtime.results import count_failures, hash_records, measure, write_episodes
@@ -13,8 +14,9 @@ from dataflows.runtime.swap import Outcome
 from dataflows.runtime.warm import WarmGraph
 from engine.core.contract import Profile
 from engine.core.live import Interest, Interlock, Live, Motion, stop_latch
-from engine.core.observation import Fault, Observation, Swap
+from engine.core.observation import CAMERA, Fault, Observation, Swap
 from engine.core.runner import LEASE_S, Job
+from engine.core.talk import NOBODY_ASKS, Reply, Talk
 
 _HALTED = "halted"
 
@@ -27,6 +29,7 @@ class DataflowRunner:
         self._graph = WarmGraph(self._bench)
         self.sources = self._graph.sources
         self._dispatch: Dispatch | None = None
+        self._answered: Talk | None = None  # until the simulator has taken the reply
         self._lock = threading.Lock()  # never held across anything that can block
         self._stops = self._renewed_ns = 0
         self._is_latched = self._is_cancelled = self._is_running = False
@@ -34,15 +37,14 @@ class DataflowRunner:
     @property
     def batch(self) -> int:
         simulator = self._bench.settings.simulator
-        return simulator.processes * simulator.batch
+        return 1 if self._bench.profile.talks_to_operator else simulator.processes * simulator.batch
 
     def describe(self) -> str:
         simulator = self._bench.settings.simulator
-        return (
-            f"{self._bench.describe()}\n"
-            f"arm: {simulator.arm}\n"
-            f"simulators: {simulator.processes}, each with {simulator.batch} episodes at once"
-        )
+        lanes = f"{simulator.processes}, each with {simulator.batch} episodes at once"
+        if self._bench.profile.talks_to_operator:
+            lanes = "1, with one episode at a time, which talks to the operator"
+        return f"{self._bench.describe()}\narm: {simulator.arm}\nsimulators: {lanes}"
 
     def action(self, job: Job) -> tuple[str, ...]:
         return ()
@@ -60,7 +62,7 @@ class DataflowRunner:
         episodes = len(job.seeds)
         if is_latched:
             return _not_run(episodes, Outcome())
-        self._dispatch = None
+        self._dispatch = self._answered = None
         change = self._graph.bring_to(job.config, lambda: self._stops != stops)
         if not change.is_made:
             self._graph.save_logs(job)
@@ -90,6 +92,8 @@ class DataflowRunner:
             held_s=round(max(0.0, wall_s - dispatch.spent_s), 1),
             traces=hash_records(job.folder) if job.folder else {},
             swaps=change.swaps,
+            judged_by=CAMERA if self._bench.is_witnessed else "",
+            disputes=disputes(job.seeds, verdicts),
         )
 
     def restart(self, node_id: str) -> Swap:
@@ -120,6 +124,24 @@ class DataflowRunner:
     def look(self, interest: Interest) -> None:
         self._graph.onlooker.look(interest)
 
+    def reply(self, reply: Reply) -> str | None:
+        with self._lock:
+            talk = self._talk()
+            if not (talk and talk.cue and self._dispatch):
+                return NOBODY_ASKS
+            if refusal := talk.cue.refusal_of(reply):
+                return refusal
+            self._answered = talk
+            self._dispatch.replies.append(reply)
+        return None
+
+    def _talk(self) -> Talk | None:
+        dispatch = self._dispatch
+        talk = next(iter(dispatch.shares.values())).talk if dispatch and self._is_running else None
+        if talk and (self._is_latched or talk == self._answered):
+            return Talk(lines=talk.lines)
+        return talk
+
     def live(self) -> Live:
         now_s = time.monotonic()
         dispatch = self._dispatch
@@ -139,12 +161,14 @@ class DataflowRunner:
                 Interlock("lease", is_leased, "renewed" if is_leased else "ran out"),
             ),
             clamps=dispatch.clamps if dispatch else (),
+            talk=self._talk(),
         )
 
     def _motion(self, lanes: set[Motion]) -> Motion:
         if self._is_latched:
             return Motion.BRAKING if lanes & {Motion.MOVING, Motion.HELD} else Motion.HALTED
-        return next((m for m in (Motion.MOVING, Motion.HELD) if m in lanes), Motion.IDLE)
+        at_work = Motion.MOVING, Motion.HELD, Motion.LISTENING
+        return next((m for m in at_work if m in lanes), Motion.IDLE)
 
     def _write_switches(self) -> None:
         with self._lock:

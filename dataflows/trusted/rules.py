@@ -1,6 +1,7 @@
 """The rules of `pick`, for a batch of episodes. Each harder task changes some of them."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,8 @@ from dataflows.graph.schemas import Act
 from dataflows.graph.settings import SceneSettings
 from dataflows.graph.topics import Columns
 from dataflows.robots.arm import Arm
+from dataflows.trusted.archive import Archive
+from dataflows.trusted.exchange import Exchange
 from dataflows.trusted.shelf import Layout, Shelf, briefing, draw_layout, shelf_for
 from dataflows.trusted.speech import Said
 from dataflows.trusted.verifier import Outcome, Verifier
@@ -18,11 +21,23 @@ from dataflows.trusted.world import Flags, Snapshot
 Outcomes = NDArray[np.int64]
 
 
+@dataclass(frozen=True)
+class Host:
+    """What a simulator offers to rules that take long over a step."""
+
+    may_work: Callable[[], bool] = lambda: True  # ask often: it shows life, and is False at a stop
+    archive: Archive | None = None
+
+
 class Rules:
     """Arrays have a row for each seed. What they say of a row that is not in play is ignored."""
 
     most_turns = 1
     """An episode that wants more ends in a timeout. Each turn has `scene.episode_s`."""
+    host = Host()
+
+    with_operator: Exchange | None = None
+    """The conversation that the operator holds between turns, if there is one."""
 
     def __init__(self, seeds: Sequence[int], scene: SceneSettings, arm: Arm) -> None:
         self.seeds, self.scene, self.arm = seeds, scene, arm
@@ -32,6 +47,10 @@ class Rules:
     def shelf(cls, scene: SceneSettings, arm: Arm) -> Shelf:
         """What the physics is built with."""
         return shelf_for(arm)
+
+    @classmethod
+    def prepare(cls, scene: SceneSettings, arm: Arm) -> None:
+        """Slow work, done once as a simulator starts."""
 
     def draw(self) -> Layout:
         return draw_layout(self.seeds, self.scene, self.arm)

@@ -84,6 +84,10 @@ class Shelf:
         """The space within the tray's walls."""
         return self._scaled(_TRAY)
 
+    @cached_property
+    def levels(self) -> tuple[Box, ...]:
+        return self._scaled(_LOWER), self._scaled(_UPPER)
+
     @property
     def fixtures(self) -> tuple[Box, ...]:
         return _TABLE, *map(self._scaled, _FURNITURE)
@@ -179,7 +183,7 @@ def briefing(layout: Layout) -> tuple[Columns, Columns]:
 def placing(layout: Layout, row: int = 0) -> list[str]:
     """Where a person stands each carton, a line for each, measured from the arm's base."""
     lines = []
-    for index, name in enumerate(CARTON_NAMES):
+    for index, name in enumerate(layout.names[row]):
         x, y, z = 1000 * layout.position_m[row, index]
         size_mm = 1000 * layout.shelf.carton_sizes_m[index]
         is_lower = z - size_mm[2] / 2 < 1000 * _LOWER.high_m[2] * layout.shelf.scale[2] + 1

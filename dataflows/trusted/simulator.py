@@ -19,6 +19,7 @@ from dataflows.runtime.link import Link
 from dataflows.runtime.messages import (
     REPORT_EVERY_S,
     Build,
+    Heard,
     Progress,
     Ready,
     Starting,
@@ -27,10 +28,12 @@ from dataflows.runtime.messages import (
 )
 from dataflows.runtime.ports import Message, Ports
 from dataflows.runtime.switches import Switches
+from dataflows.trusted.archive import Archive
 from dataflows.trusted.command import read_command
 from dataflows.trusted.episodes import Round, deal_rounds, rules_for
 from dataflows.trusted.games import rules_of
 from dataflows.trusted.reset import RobotReset
+from dataflows.trusted.rules import Host
 from dataflows.trusted.scene import Viewer
 from dataflows.trusted.speech import read_said
 from dataflows.trusted.world import World
@@ -76,14 +79,16 @@ class Simulator:
         remaining = len(work.seeds)
         world, guard, scene = self._world, self._guard, self._scene
         reset = RobotReset(world, guard, scene) if scene.reset == "robot" else None
+        archive = Archive(Path(work.folder), work.most_bytes) if work.folder else None
         for seeds in deal_rounds(work.seeds, world.batch, scene, world.arm):
             remaining -= len(seeds)
             rules = rules_for(seeds, world, scene)
             if reset:
                 rules.layout, self._is_withholding = reset.carry_over(rules.layout), True
             current = Round(next(self._numbers), seeds, world, guard, scene, rules)
+            rules.host = Host(partial(self._may_shoot, current), archive)
             self._play(current, metadata)
-            while current.waiting.any():
+            while current.waiting.any() and self._hear_operator(current):
                 self._publish(current)
                 current.again(next(self._numbers))
                 self._play(current, metadata)
@@ -114,6 +119,19 @@ class Simulator:
         while current.active.any():
             self._publish(current)
             self._follow(current)
+
+    def _hear_operator(self, current: Round) -> bool:
+        """Wait for as long as they take. Returns False after a stop."""
+        exchange = current.rules.with_operator
+        while exchange and exchange.cue:
+            if not self._may_move(current):
+                current.brake()
+                return False
+            self._report(Motion.LISTENING, current)
+            heard = self._link.receive(_POLL_S)
+            if isinstance(heard, Heard) and not exchange.cue.refusal_of(heard.reply):
+                exchange.answer(heard.reply)
+        return True
 
     def _send(self, topics: dict[str, Columns], current: Round) -> None:
         for name, columns in topics.items():
@@ -188,6 +206,7 @@ class Simulator:
         now_s = time.monotonic()
         verdicts = () if self._is_withholding else tuple(self._verdicts)
         if finished or verdicts or now_s - self._reported_s >= REPORT_EVERY_S:
+            exchange = current and current.rules.with_operator
             self._link.send(
                 Progress(
                     motion=motion,
@@ -197,6 +216,7 @@ class Simulator:
                     finished=finished,
                     moving=int(current.active.sum()) if current else 0,
                     moving_s=current.time_s if current else 0.0,
+                    talk=exchange.talk if exchange else None,
                 )
             )
             self._reported_s = now_s
@@ -241,11 +261,13 @@ def main() -> None:
     build = link.receive()
     assert isinstance(build, Build)
     world, senses = _open_world(build, link), _open_senses(build, link)
+    rules_of(build.settings.scene).prepare(build.settings.scene, world.arm)
     link.send(Starting(step="joining the dataflow", fraction=1))
     simulator = Simulator(world, build, link, Switches(lane.parent), senses)
     link.send(Ready())
-    while isinstance(work := link.receive(), Work):
-        simulator.run(work)
+    while isinstance(message := link.receive(), Work | Heard):
+        if isinstance(message, Work):  # a reply may come just after a stop
+            simulator.run(message)
 
 
 if __name__ == "__main__":

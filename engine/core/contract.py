@@ -382,6 +382,10 @@ class Profile(Record):
         return self.runner.compose or bool(self.nodes.slots) or any(slots)
 
     @property
+    def talks_to_operator(self) -> bool:
+        return self.scene.get("person") == "operator"
+
+    @property
     def rig_episodes(self) -> int:
         return self.runner.rig_episodes or (36 if self.task else 5)
 

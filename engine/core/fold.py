@@ -57,8 +57,8 @@ def apply(state: CampaignState, event: ev.Event) -> CampaignState:
 
 def active_s_at(state: CampaignState, now: float) -> float:
     """Time spent against the budget. Start-up, and waiting for an operator, do not count."""
-    if state.rig and state.rig.running:  # only its runner knows how much of this is waiting
-        return state.active_s
+    if (state.rig and state.rig.running) or (state.running and state.profile.talks_to_operator):
+        return state.active_s  # only its runner knows how much of this is waiting
     is_waiting = state.open_gate or state.awaited or (state.paused and not state.running)
     if state.starting or state.status or is_waiting:
         return state.active_s

@@ -5,6 +5,7 @@ from enum import StrEnum
 
 from engine.core.observation import ClampSummary
 from engine.core.rig import Prompt, RigStatus
+from engine.core.talk import Talk
 
 
 class Motion(StrEnum):
@@ -14,7 +15,13 @@ class Motion(StrEnum):
     MOVING = "moving"
     BRAKING = "braking"  # a stop was sent, and the arm is not yet confirmed at rest
     HELD = "held"  # the lease ran out; motion continues when it is renewed
+    LISTENING = "listening"  # the arm is at home until the operator replies
     HALTED = "halted"  # the stop is latched and the arm is at rest
+
+    @property
+    def is_waiting(self) -> bool:
+        """For the operator's side, which is no hang and costs no budget."""
+        return self in (Motion.HELD, Motion.LISTENING)
 
 
 @dataclass(frozen=True)
@@ -171,3 +178,4 @@ class Live:
     topics_note: str = ""  # where the topics are listed but not being measured, why
     episodes_moving: int = 0  # in a simulator: begun, and as yet without a verdict
     moving_s: float = 0.0  # how many simulated seconds the furthest of those has run
+    talk: Talk | None = None  # of the episode in progress, with the operator

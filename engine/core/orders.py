@@ -5,6 +5,7 @@ from typing import Literal
 from pydantic import Field
 
 from engine.core.model import Record
+from engine.core.talk import Reply
 
 MOST_TEXT = 4000
 """Characters in a reason, a note or a hypothesis."""
@@ -69,7 +70,7 @@ class Extend(Record):
     minutes: float = Field(default=0, ge=0)
 
 
-Order = Estop | Reset | Pause | Unpause | Step | Stop | Decide | Propose | Note | Extend
+Order = Estop | Reset | Pause | Unpause | Step | Stop | Decide | Propose | Note | Extend | Reply
 
 
 def may_start_work(order: Order) -> bool:

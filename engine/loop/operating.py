@@ -5,6 +5,7 @@ from typing import Literal
 from engine.core import events as ev
 from engine.core import orders
 from engine.core.errors import BadInputError
+from engine.core.talk import NOBODY_ASKS, Listener, Reply
 from engine.core.wording import LATCHED, NO_GATE, NOT_PAUSED, already_decided
 from engine.loop.controls import Controls
 from engine.loop.interventions import extension, note, own_proposal
@@ -45,6 +46,9 @@ class Operating(Controls):
                 return self._why_undecided(order.gate_id)
             case orders.Stop():
                 return self._stop(by)
+            case Reply():  # kept with its episode, and not in the journal
+                runner = self._runner
+                return runner.reply(order) if isinstance(runner, Listener) else NOBODY_ASKS
         return self._intervene(order, by)
 
     def _reset(self, by: str) -> str | None:

@@ -21,6 +21,7 @@ from dataflows.graph.checks.validator import check_graph
 from dataflows.graph.choices import param_problems, slot_params, slot_problems
 from dataflows.graph.file import Graph, Node, is_foreign
 from dataflows.graph.manifest import Manifest
+from dataflows.graph.metrics import metrics_of
 from dataflows.graph.registry import Registry
 from dataflows.graph.schemas import SCHEMAS
 from dataflows.graph.settings import CONTROL_DT_S, SMALLEST_BATCH, Settings
@@ -30,22 +31,11 @@ from dataflows.graph.writing import as_yaml
 from engine.core.contract import NO_NODE, Profile
 from engine.core.errors import BlockedError
 from engine.core.model import Config
-from engine.core.observation import MetricKind
 from engine.core.problems import Place, refusal
 from engine.core.profile import check_metrics, check_table
 from engine.guard.guard import Guard
 from engine.runners.sources import hash_files
 
-METRICS = {
-    "success_rate": MetricKind.RATE,
-    "wrong_objects": MetricKind.COUNT,
-    "cycle_time_s": MetricKind.MEAN,
-    "clamped_rate": MetricKind.RATE,
-    "clamps_per_episode": MetricKind.MEAN,
-}
-CAMERA_METRICS = {"verifier_agreement": MetricKind.RATE} | dict.fromkeys(
-    ("false_successes", "false_failures", "abstentions", "true_wrong_objects"), MetricKind.COUNT
-)
 COMPOSED = "<composed>"
 """Stands for the file of a graph that has none."""
 
@@ -241,8 +231,7 @@ def settings_of(profile: Profile, profile_path: Path) -> Settings:
     if profile.talks_to_operator:
         simulator = settings.simulator.model_copy(update={"processes": 1, "batch": SMALLEST_BATCH})
         settings = settings.model_copy(update={"simulator": simulator})
-    more = CAMERA_METRICS if settings.scene.verifier == "camera" else {}
-    check_metrics(profile, profile_path, METRICS | more)
+    check_metrics(profile, profile_path, metrics_of(settings.scene, profile.nodes.perception))
     return settings
 
 

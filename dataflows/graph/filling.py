@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
-from dataflows.graph.bench import COMPOSED, METRICS, Bench, settings_of
+from dataflows.graph.bench import COMPOSED, Bench, settings_of
 from dataflows.graph.catalogue import MUJOCO, RIG
 from dataflows.graph.checks.problem import Code, Finding, InvalidError, worded
 from dataflows.graph.checks.toml_lines import in_toml
@@ -12,6 +12,7 @@ from dataflows.graph.choices import Found, slot_name
 from dataflows.graph.compose import Composition, NoGraphError, Place, compose
 from dataflows.graph.file import Graph
 from dataflows.graph.manifest import ENVIRONMENT, Manifest
+from dataflows.graph.metrics import METRICS
 from dataflows.graph.registry import Registry
 from dataflows.graph.searched import is_spare, node_params, with_conditions
 from dataflows.graph.slots import with_node

@@ -52,14 +52,14 @@ class SceneSettings(Record):
     def _suits_dialogue(self) -> Self:
         if self.task != "dialogue" and self.person != "script":
             raise ValueError('only the task "dialogue" has a person; remove one, or set the other')
-        if self.task == "dialogue" and self.reset == "robot":
-            raise ValueError('the task "dialogue" has no robot reset; remove it')
         return self
 
     @model_validator(mode="after")
-    def _suits_occluded(self) -> Self:
-        if self.task == "occluded" and (self.crowding or self.reset == "robot"):
-            raise ValueError('the task "occluded" has no crowding and no robot reset; remove them')
+    def _suits_the_task(self) -> Self:
+        if self.task == "occluded" and self.crowding:
+            raise ValueError('the task "occluded" has no crowding; remove it')
+        if self.reset == "robot" and (self.task != "pick" or self.own):
+            raise ValueError('the robot can reset only the task "pick"; remove reset')
         return self
 
 

@@ -6,6 +6,8 @@ from engine.core.verdicts import CriterionResult, Evaluation
 from engine.core.wording import fault_text
 from panels import wording
 
+_LISTED = 10  # disputes
+
 
 def outcome(
     seen: Observation,
@@ -21,7 +23,28 @@ def outcome(
         lines.append(f"fault: {fault_text(seen.fault)}")
     if evaluation and seen.metrics:
         lines += criteria(evaluation, seen, risk)
-    return lines + most_clamped(seen)
+    return lines + most_clamped(seen) + against_truth(seen)
+
+
+def against_truth(seen: Observation) -> list[str]:
+    """Nothing unless a camera judged a simulation."""
+    if not (agreement := seen.metrics.get("verifier_agreement")):
+        return []
+    counts = ", ".join(
+        f"{name.replace('_', ' ')} {seen.metrics[name].value:g}"
+        for name in ("false_successes", "false_failures", "abstentions", "true_wrong_objects")
+    )
+    agreed = f"{round(agreement.value * agreement.n):,} of {agreement.n:,}"
+    return [f"judged by camera, which agrees with the truth in {agreed}:", f"  {counts}"]
+
+
+def disputed(seen: Observation) -> list[str]:
+    lines = [
+        f"seed {each.seed}: {each.outcome}, but truly {each.truth}: {each.reason}"
+        for each in seen.disputes[:_LISTED]
+    ]
+    more = ["and more: see --json, or episodes.csv with --out"] * (len(seen.disputes) > _LISTED)
+    return ["Where the camera did not agree:", *indent(lines + more)] if lines else []
 
 
 def criteria(evaluation: Evaluation, seen: Observation, risk: float | None = None) -> list[str]:

@@ -8,13 +8,13 @@ from console import inputs
 from console.headless import attend
 from console.interrupts import Interrupts
 from console.output import STDOUT, log_output
-from console.results import indent, outcome
+from console.results import disputed, indent, outcome
 from console.work import Work
 from engine.core.contract import Profile
 from engine.core.errors import BadInputError
 from engine.core.evaluator import CAMPAIGN_RISK, certify, evaluate, runs_needed
 from engine.core.model import Config, Record
-from engine.core.observation import Fault, FaultKind, Observation
+from engine.core.observation import Dispute, Fault, FaultKind, Observation
 from engine.core.runner import Job
 from engine.core.settings import apply_settings
 from engine.core.verdicts import ExitCode
@@ -40,6 +40,8 @@ class Score(Record):
     fault: Fault | None
     halted: bool
     goal_holds: bool | None
+    judged_by: str
+    disputes: tuple[Dispute, ...]
 
 
 class Rollout:
@@ -139,6 +141,7 @@ class Rollout:
         else:
             lines = outcome(seen, evaluate(profile.goal, seen), None, profile.unit)
         lines = [*(f"Repaired: {said}" for said in self._repaired), "Result:", *indent(lines)]
+        lines += disputed(seen)
         is_program = self._profile.is_program
         spent = "Ran" if is_program else f"Simulated {seen.sim_seconds:,.0f} s"
         lines.append(f"{spent} in {seen.wall_seconds:.1f} s")

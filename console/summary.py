@@ -3,7 +3,7 @@
 import shlex
 from pathlib import Path
 
-from console.results import criteria, indent, objective
+from console.results import against_truth, criteria, indent, objective
 from console.rig_story import rig_closing, rig_opening, task_contract
 from engine.core.contract import Profile
 from engine.core.evidence import Trial
@@ -11,7 +11,7 @@ from engine.core.memory import Memory, memory_of
 from engine.core.rig_wording import gate_lines
 from engine.core.state import CampaignState, Gate, Verification
 from engine.core.verdicts import Status
-from engine.core.wording import against_limit, attempt_of, command, in_venue
+from engine.core.wording import against_limit, attempt_of, by_camera, command, in_venue
 from engine.loop.dispatch import experiment_folder
 from panels import wording
 from panels.stopping import UNGUARDED_HEADLESS
@@ -76,6 +76,7 @@ def findings(state: CampaignState, folder: Path) -> list[str]:
         lines.append(attempt_heading(last, state.profile))
         if (seen := last.observation) and seen.metrics and not seen.halted and last.evaluation:
             lines += indent(criteria(last.evaluation, seen, risk_of(last, state.profile)))
+            lines += indent(against_truth(seen))
     if state.rig:
         lines += rig_closing(state, state.rig)
     return lines
@@ -96,7 +97,7 @@ def going_on(state: CampaignState, status: Status | None, folder: Path) -> list[
 
 def attempt_heading(attempt: Verification, profile: Profile) -> str:
     outcome = "under way" if attempt.partial else wording.verification_outcome(attempt)
-    what = wording.attempt(attempt, profile) + in_venue(profile)
+    what = wording.attempt(attempt, profile) + in_venue(profile) + by_camera(attempt.observation)
     return f"Verification {attempt_of(attempt.attempt, profile)} {outcome}: {what}"
 
 

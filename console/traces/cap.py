@@ -21,7 +21,7 @@ class Cap:
             return
         for kind in ("experiments", "verification", "rig"):
             for folder in {*self._run.glob(f"{kind}/*")} - self._bytes.keys():
-                traces = folder.rglob("lane_*/*.arrows")
+                traces = *folder.rglob("lane_*/*.arrows"), *folder.rglob("lane_*/verifier/*")
                 self._bytes[folder] = sum(path.lstat().st_size for path in traces)
         if sum(self._bytes.values()) <= state.profile.traces.cap_bytes:
             return

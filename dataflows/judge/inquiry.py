@@ -40,7 +40,7 @@ class Inquiry:
         during = self._watch.evidence if self._watch else {}
         return self._moments | {moment: [frame] for moment, frame in during.items()}
 
-    def watch(self, frames: Sequence[Frame], time_s: float = 0.0) -> None:
+    def watch(self, frames: Sequence[Frame]) -> None:
         """While the arm moves."""
         if watch := self._watch:
             self.wait_s = watch.look(next((f for f in frames if f.camera == watch.camera), None))

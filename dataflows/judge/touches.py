@@ -14,7 +14,6 @@ from scipy.spatial import KDTree
 from dataflows.judge.cartons import Carton, clump
 from dataflows.judge.sight import ALIKE, Pixels, Sight, tint
 from dataflows.judge.terms import Product, Station
-from engine.guard.kinematics import Floats
 
 _STEEPEST = np.sin(np.radians(30))  # from higher up, the hand hides the gap beneath it
 _FEWEST, _ACROSS = 20, 400

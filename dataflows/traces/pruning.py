@@ -58,7 +58,7 @@ def _is_clean(job: RecordedJob) -> bool:
 def _own_files(job: RecordedJob) -> dict[str, Path]:
     """Where the journal lists what was recorded, no other file is ours to delete."""
     hashes = job.hashes
-    found = job.recording.files.items()
+    found = (job.recording.files | job.recording.exhibits).items()
     return {name: path for name, path in found if (name in hashes or not hashes) and path.exists()}
 
 
@@ -83,8 +83,13 @@ def _thin(job: RecordedJob) -> Iterator[TracesPruned]:
                 gone[episode.lane][number].append(episode.row)
     try:
         for name, path in _own_files(job).items():
-            lane = job.recording.lanes[name.rpartition("/")[0]]
-            if lane.name in gone and is_closed(path) and sha256(path) in hashes.get(name, ()):
+            lane = job.recording.lanes.get(name.rpartition("/")[0])
+            if (
+                lane
+                and lane.name in gone
+                and is_closed(path)
+                and sha256(path) in hashes.get(name, ())
+            ):
                 drafts[name] = draft = Path(f"{path}{_DRAFT}")
                 _copy_without(path, draft, gone[lane.name], lane.width)
         paths = job.recording.files

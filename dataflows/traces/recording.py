@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
+from dataflows.runtime.agreement import EXHIBITS
 from dataflows.runtime.messages import Wiring
 from dataflows.traces.streams import WIRING_KEY, Stream, batches, notes_of, topic_of
 
@@ -99,6 +100,12 @@ class Recording:
         found = (path for stage in self.stages for path in sorted(stage.glob("lane_*/*.arrows")))
         named = {path.relative_to(self.folder).as_posix(): path for path in found}
         return {name: path for name, path in named.items() if _TRACE.fullmatch(name)}
+
+    @cached_property
+    def exhibits(self) -> dict[str, Path]:
+        """The camera verifier's frames, likewise."""
+        found = (path for stage in self.stages for path in stage.glob(f"lane_*/{EXHIBITS}/*"))
+        return {path.relative_to(self.folder).as_posix(): path for path in sorted(found)}
 
     @cached_property
     def lanes(self) -> dict[str, Lane]:

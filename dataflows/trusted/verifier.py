@@ -13,7 +13,7 @@ _UPRIGHT = np.cos(np.radians(30))
 LIFTED_M = 0.01
 SHIFTED_M = 0.02
 AWAY_RAD = 0.2
-_ARM_STILL_RAD_S = 0.2
+ARM_STILL_RAD_S = 0.2
 CARTON_STILL = np.repeat((0.02, 0.3), 3)  # m/s, then rad/s
 
 
@@ -60,7 +60,7 @@ class Verifier:
             standing = stands_in_tray(now.carton_poses[target], self._layout)
             if out_of_time:
                 outcome[:] = Outcome.TIMEOUT
-            home &= np.abs(now.joint_speed_rad_s).max(axis=1) < _ARM_STILL_RAD_S
+            home &= np.abs(now.joint_speed_rad_s).max(axis=1) < ARM_STILL_RAD_S
             over = home & released & (np.abs(now.carton_velocity[target]) < CARTON_STILL).all(1)
             outcome[over] = np.where(self._has_taken, Outcome.DROPPED, Outcome.NEVER_GRASPED)[over]
             outcome[over & standing] = Outcome.SUCCESS

@@ -10,7 +10,7 @@ from functools import cached_property
 from engine.core.contract import Criterion, Profile
 from engine.core.memo import per_evidence
 from engine.core.model import Config
-from engine.core.observation import Metric, MetricKind, Observation
+from engine.core.observation import CAMERA, Metric, MetricKind, Observation
 from engine.core.state import CampaignState, Experiment
 from engine.core.verdicts import Evaluation
 
@@ -159,6 +159,8 @@ def pool(observations: Sequence[Observation]) -> Observation:
         held_s=sum(seen.held_s for seen in observations),
         peak_memory_mb=max(seen.peak_memory_mb for seen in observations),
         stages=observations[0].stages,
+        judged_by=CAMERA if all(seen.judged_by == CAMERA for seen in observations) else "",
+        disputes=tuple(dispute for seen in observations for dispute in seen.disputes),
         swaps=tuple(swap for seen in observations for swap in seen.swaps),
     )
 

@@ -4,6 +4,9 @@ from enum import StrEnum
 
 from engine.core.model import Config, Record
 
+CAMERA = "camera"
+"""In `Observation.judged_by`."""
+
 
 class MetricKind(StrEnum):
     RATE = "rate"  # the share of `n` episodes in which something happened
@@ -90,6 +93,15 @@ class ClampSummary(Record):
     unit: str
 
 
+class Dispute(Record):
+    """An episode on which the camera verifier abstained, or contradicted a simulator's truth."""
+
+    seed: int
+    outcome: str
+    truth: str
+    reason: str  # the camera verifier's
+
+
 class Observation(Record):
     """Episodes that a fault cut short stay in `episodes`, and in `failures` under its kind."""
 
@@ -109,7 +121,10 @@ class Observation(Record):
     saved: int = 0  # episodes left unrun, because it was clearly losing
     stages: tuple[dict[str, Metric], ...] = ()  # the figures so far, at each earlier look
     injected: str = ""  # the class that `--fault` put here; the figures are then no measurement
-    judged_by: str = ""  # on a rig: the operator who gave the verdict, or the emulator
+    judged_by: str = ""  # on a rig: the operator, the camera verifier or the emulator
+    grounds: str = ""  # on a rig: what the camera verifier said, or why the policy refused
+    truth: str = ""  # on an emulator, beside the verdict of a camera or an operator
+    disputes: tuple[Dispute, ...] = ()
     swaps: tuple[Swap, ...] = ()  # since the job before; their time is not in `wall_seconds`
 
     @property

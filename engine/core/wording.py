@@ -5,7 +5,7 @@ from pathlib import Path
 
 from engine.core.contract import Profile
 from engine.core.model import figure
-from engine.core.observation import Fault, MetricKind, Observation
+from engine.core.observation import CAMERA, Fault, MetricKind, Observation
 from engine.core.rig import Venue
 from engine.core.state import Gate
 from engine.core.verdicts import CriterionResult
@@ -87,6 +87,10 @@ def fault_text(fault: Fault) -> str:
 def held_out(amount: int, profile: Profile) -> str:
     """Such as "512 held-out episodes"."""
     return f"{amount:,} held-out {profile.unit}{'s' * (amount != 1)}"
+
+
+def by_camera(seen: Observation | None) -> str:
+    return ", judged by camera" if seen and seen.judged_by == CAMERA else ""
 
 
 def in_venue(profile: Profile) -> str:

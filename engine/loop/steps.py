@@ -11,7 +11,7 @@ from engine.core.observation import FaultKind
 from engine.core.risk import attempt_risk
 from engine.core.state import CampaignState
 from engine.core.verdicts import Proposal, Response, Status
-from engine.core.wording import against_limit, fault_text, held_out, in_venue
+from engine.core.wording import against_limit, by_camera, fault_text, held_out, in_venue
 from engine.loop.diagnosis import diagnose_attempt
 from engine.loop.finalist import finalist
 from engine.loop.followups import final_check, followup
@@ -59,7 +59,7 @@ def next_step(state: CampaignState, batch: int, now: float) -> Step:
     profile, attempts = state.profile, state.verifications
     last = attempts[-1] if attempts else None
     if last and last.passed:
-        where = held_out(last.episodes, profile) + in_venue(profile)
+        where = held_out(last.episodes, profile) + in_venue(profile) + by_camera(last.observation)
         return End(Status.ACHIEVED, f"{last.experiment_id} met every criterion on {where}")
     if obstacle := state.obstacle:
         return End(Status.BLOCKED, f"{obstacle.failure}: {obstacle.detail}")

@@ -85,7 +85,7 @@ def _sheet(node: Listed) -> Iterator[str]:
         "Robots": ", ".join(node.robots) or "any",
         "Takes": "batches" if node.batched else "one episode at a time",
         "Helps with": ", ".join(node.helps),
-        "Needs": ", ".join((*needs.packages, *needs.files, *needs.models)),
+        "Needs": ", ".join((*needs.packages, *needs.programs, *needs.files, *needs.models)),
         "Runs": shlex.join(node.command()),
         "Manifest": str(node.file),
     }
@@ -109,6 +109,8 @@ def _port(port: Port) -> tuple[str, ...]:
 
 
 def _param(param: NodeParam) -> tuple[str, ...]:
+    if param.is_text:  # which may be too long for a column
+        return "", "", param.domain, f"{param.description}. By default, {spell(param.default)}"
     searched, allowed = (
         " to ".join(map(spell, span)) if span else ", ".join(map(spell, param.searched().options))
         for span in (param.range or param.limits, param.limits or param.range)

@@ -96,7 +96,7 @@ def find_cartons(
     # Between pixels much closer than the noise, a wall looks as level as a top.
     cloud = Cloud.of(frame, max(1, round(float(bounds.tolerance_m / pixel_m))))
     scene = _Scene(frame, cloud, bounds, mask)
-    return [carton for patch in scene.patches() if (carton := scene.carton_under(*patch))]
+    return [carton for patch in scene.patches if (carton := scene.carton_under(*patch))]
 
 
 class _Scene:
@@ -107,27 +107,32 @@ class _Scene:
         self._mask = None if mask is None else mask[:: cloud.stride, :: cloud.stride].copy()
         self._smooth_m = cv2.medianBlur(cloud.height_m, 3)
         rise_m = cv2.morphologyEx(self._smooth_m, cv2.MORPH_GRADIENT, _SQUARE)
-        self._level = (rise_m < bounds.tolerance_m) & (
-            rise_m < cloud.depth_m * (1.5 * cloud.pixel_rad)
-        )
-
-    def patches(self) -> Iterator[tuple[Window, NDArray[np.uint8]]]:
-        """Each level patch of about a top's size, in a window with room round it."""
-        level, cloud, bounds = self._level, self._cloud, self._bounds
+        level = (rise_m < bounds.tolerance_m) & (rise_m < cloud.depth_m * (1.5 * cloud.pixel_rad))
         if self._mask is not None:
-            within = cv2.morphologyEx(self._mask, cv2.MORPH_GRADIENT, _SQUARE) == 0
-            level = level & within & (self._mask > 0)
-        _, labels, stats, _ = cv2.connectedComponentsWithStats(level.view(np.uint8), connectivity=4)
+            level &= cv2.morphologyEx(self._mask, cv2.MORPH_GRADIENT, _SQUARE) == 0
+        count, self._patch_of, stats, _ = cv2.connectedComponentsWithStats(
+            level.view(np.uint8), connectivity=4
+        )
+        self._ground = cv2.erode(level.view(np.uint8), _SQUARE) > 0  # not the top of a thin wall
+        self._is_broad = np.zeros(count, dtype=bool)  # of each patch: too large for a top
+        self.patches = list(self._sort_patches(stats))
+
+    def _sort_patches(self, stats: np.ndarray) -> Iterator[tuple[Window, NDArray[np.uint8]]]:
+        """Each level patch of about a top's size, in a window with room round it."""
+        cloud, bounds, patch_of = self._cloud, self._bounds, self._patch_of
         *_, widths, heights, areas = stats[1:].T
         is_stout = areas >= np.maximum(1.4 * np.maximum(widths, heights), _FEWEST_PIXELS)
-        for label in np.flatnonzero(is_stout) + 1:  # not a speck, or the top of a thin wall
-            left, top, width, height, area = stats[label].tolist()
-            first = left + int((labels[top, left : left + width] == label).argmax())
-            pixel_m = float(cloud.depth_m[top, first]) * cloud.pixel_rad
-            is_large_enough = (area**0.5 + 2 * _RIM_PIXELS) * pixel_m > bounds.min_side_m
-            if is_large_enough and max(width, height) * pixel_m < 1.5 * bounds.max_side_m:
+        for patch in np.flatnonzero(is_stout) + 1:
+            left, top, width, height, area = stats[patch].tolist()
+            first = top, left + int((patch_of[top, left : left + width] == patch).argmax())
+            pixel_m = float(cloud.depth_m[first]) * cloud.pixel_rad
+            if max(width, height) * pixel_m > 1.5 * bounds.max_side_m:
+                self._is_broad[patch] = True
+            elif (area**0.5 + 2 * _RIM_PIXELS) * pixel_m > bounds.min_side_m and (
+                self._mask is None or self._mask[first]
+            ):
                 window = window_round(left, top, width, height, margin=_RIM_PIXELS + 3)
-                yield window, (labels[window] == label).view(np.uint8)
+                yield window, (patch_of[window] == patch).view(np.uint8)
 
     def carton_under(self, window: Window, patch: NDArray[np.uint8]) -> Carton | None:
         cloud, bounds, core = self._cloud, self._bounds, pixels_in(window, patch)
@@ -157,23 +162,31 @@ class _Scene:
         return None if _is_seen_through(carton) else carton
 
     def _surface_under(self, top: Rectangle, top_m: float) -> float | None:
-        """The height of the nearest level ground that a carton with this top could stand on."""
+        """The height of the nearest level ground, if a carton with this top could stand on it."""
         cloud, bounds = self._cloud, self._bounds
         low_m, high_m = top_m - bounds.max_height_m, top_m - bounds.min_height_m
         reach_m = top.sides_m[0] / 2 + bounds.max_side_m
         box_m = _CORNERS * (2 * reach_m, 2 * reach_m, high_m - low_m)
         corners = project(self._frame, box_m + np.array([*top.centre_m, (low_m + high_m) / 2]))
-        spread = (corners / cloud.stride).clip(-1, max(self._level.shape)).astype(np.float32)
-        window = window_round(*cv2.boundingRect(spread), margin=0)
-        heights_m = self._smooth_m[window]
-        ground = self._level[window] & (low_m < heights_m) & (heights_m < high_m)
-        ground[1::2] = ground[:, 1::2] = False
-        pixels = pixels_in(window, ground)
-        away_m = top.distances_m(cloud.points(pixels)[:, :2])
+        spread = (corners / cloud.stride).clip(-1, max(cloud.depth_m.shape)).astype(np.float32)
+        rows, columns = window_round(*cv2.boundingRect(spread), margin=0)
+        sparse = np.s_[rows.start : rows.stop : 2, columns.start : columns.stop : 2]
+        heights_m, patch_of = self._smooth_m[sparse], self._patch_of[sparse]
+        # A small patch that is nearly as high is the top of a neighbour.
+        is_lower = (heights_m < high_m) | (self._is_broad.take(patch_of) & (heights_m < top_m))
+        down, across = np.nonzero(self._ground[sparse] & (heights_m > low_m) & is_lower)
+        ground_m = cloud.points((rows.start + 2 * down, columns.start + 2 * across))
+        away_m = top.distances_m(ground_m[:, :2])
         if np.count_nonzero(away_m < bounds.max_side_m) <= _SUPPORT_PIXELS:
             return None
         nearest = away_m.argpartition(_SUPPORT_PIXELS)[:_SUPPORT_PIXELS]
-        return float(np.sort(self._smooth_m[pixels][nearest])[_SUPPORT_PIXELS // 2])
+        levels_m = np.sort(heights_m[down[nearest], across[nearest]])
+        levels_m = levels_m[levels_m < high_m]
+        if len(levels_m) < _SUPPORT_PIXELS // 4:
+            return None
+        # At the edge of a shelf or a tray, much of the ground in view is below the carton's own.
+        upper_m = levels_m[-len(levels_m) // 5]
+        return float(levels_m[np.abs(levels_m - upper_m) < bounds.tolerance_m].mean())
 
 
 def _outline(face: NDArray[np.bool_], above_m: NDArray[np.float32], tolerance_m: float) -> float:

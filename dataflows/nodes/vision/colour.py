@@ -41,15 +41,17 @@ class Catalogue:
         """The name, or "", and a confidence.
 
         Light scales the three channels nearly alike, so their shares of the sum are compared.
-        Confidence falls to 0 at `tolerance`, and halfway to another product.
+        Confidence falls to 0 at `tolerance`, and as another product becomes as near.
         """
         known, seen = self.colours + 1, rgb + 1  # black has shares too
         distances = np.linalg.norm(known / known.sum(1, keepdims=True) - seen / seen.sum(), axis=1)
         distances[np.abs(np.log(seen.sum() / known.sum(1))) > np.log(_MOST_GAIN)] = np.inf
         nearest = distances.argmin()
         name, distance = self.names[nearest], distances[nearest]
-        limit = distances.min(where=np.array(self.names) != name, initial=tolerance)
-        return (name, float(1 - (distance / limit) ** 2)) if distance < limit else ("", 0.0)
+        if distance >= tolerance:
+            return "", 0.0
+        lead = distances.min(where=np.array(self.names) != name, initial=np.inf) - distance
+        return name, float(min(1 - (distance / tolerance) ** 2, lead / tolerance))
 
 
 def sight(frame: Frame, params: Params) -> list[Sighting]:

@@ -1,6 +1,7 @@
 """What `validate` does with a dataflow or a manifest: our checks, and then dora's own."""
 
 import re
+import shlex
 import subprocess
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -9,6 +10,7 @@ import yaml
 
 from dataflows.graph.bench import Bench
 from dataflows.graph.cards import Skills
+from dataflows.graph.catalogue import CAMERA
 from dataflows.graph.checks.context import Context
 from dataflows.graph.checks.problem import Code, Finding, InvalidError, Source
 from dataflows.graph.checks.reading import read_graph
@@ -22,6 +24,7 @@ from dataflows.runtime.launch import as_launched, environment
 from dataflows.runtime.private import DORA
 from engine.core.contract import Profile
 from engine.core.profile import read_toml
+from hardware.rigs.cameras import camera_from_args, labelled
 
 
 def valid_graph(path: Path) -> tuple[Graph, list[str]]:
@@ -30,7 +33,7 @@ def valid_graph(path: Path) -> tuple[Graph, list[str]]:
     registry = Registry.load([folder / LOCAL_FOLDER, user_folder()])
     if problems := check_graph(reading, registry, Context(folder, cards=Skills())):
         raise InvalidError(problems)
-    return reading.graph, ask_dora(reading.graph, path)
+    return reading.graph, [*_cameras(reading.graph, folder), *ask_dora(reading.graph, path)]
 
 
 def valid_bench(profile: Profile, path: Path) -> list[str]:
@@ -41,7 +44,14 @@ def valid_bench(profile: Profile, path: Path) -> list[str]:
         for name, param in bench.profile.params.items()
         if param.slot
     ]
-    return [*slots, *ask_dora(bench.graph_for(bench.profile.defaults), bench.graph_path)]
+    cameras = _cameras(bench.graph, bench.graph_path.parent)
+    return [*slots, *cameras, *ask_dora(bench.graph_for(bench.profile.defaults), bench.graph_path)]
+
+
+def _cameras(graph: Graph, folder: Path) -> list[str]:
+    nodes = (node for node in graph.nodes if node.path == CAMERA)
+    cameras = (camera_from_args(shlex.split(node.args), folder) for node in nodes)
+    return [f"Camera {labelled(spec)}: {calibration.describe()}" for spec, calibration in cameras]
 
 
 def valid_manifest(path: Path) -> Manifest:

@@ -123,7 +123,8 @@ def _ended(episode: RigEpisode) -> list[str]:
         said += seen.judged_by and f", judged by {seen.judged_by}"
     if was_altered(episode):
         said += "; the guard altered it"
-    return [said, *most_clamped(seen)]
+    truth = seen.truth and f"the emulator's truth: {seen.truth}"
+    return [said, *filter(None, (seen.grounds, truth)), *most_clamped(seen)]
 
 
 def _figures(tally: Tally) -> str:

@@ -23,12 +23,14 @@ from engine.core.task import task_plan
 from engine.core.wording import held_out
 from engine.loop.dispatch import experiment_folder
 from engine.loop.seeds import development_seeds
+from hardware.rigs.calibration import Calibration, is_calibration, load_calibration
+from hardware.rigs.cameras import calibrations_of, labelled
 from hardware.rigs.file import find_rig, is_rig, load_rig
 from panels import wording
 
 
 class Refusal(Record):
-    """This and the next four are the `--json` documents."""
+    """This and the next five are the `--json` documents."""
 
     valid: Literal[False] = False
     problems: tuple[str, ...]
@@ -56,6 +58,13 @@ class ValidRig(Record):
     kind: Literal["rig"] = "rig"
     path: str
     rig: RigInfo
+
+
+class ValidCalibration(Record):
+    valid: Literal[True] = True
+    kind: Literal["calibration"] = "calibration"
+    path: str
+    calibration: Calibration
 
 
 class ValidProfile(Record):
@@ -86,13 +95,16 @@ def refusal_shown(as_json: bool) -> Iterator[None]:
 def validate_file(given: str, rig: str | None, as_json: bool, arm: str | None = None) -> None:
     is_dataflow = Path(given).suffix.lower() in (".yml", ".yaml")
     with refusal_shown(as_json):
+        is_other = is_dataflow or given.endswith(SUFFIX) or is_rig(given) or is_calibration(given)
         for value, what in ((rig, "a rig; drop --rig"), (arm, "an arm; drop --arm")):
-            if value is not None and (is_dataflow or given.endswith(SUFFIX) or is_rig(given)):
+            if value is not None and is_other:
                 raise BadInputError(f"{given}: only a profile can be checked with {what}")
         if is_dataflow:
             document, lines = _dataflow(Path(given))
         elif given.endswith(SUFFIX):
             document, lines = _manifest(Path(given))
+        elif is_calibration(given):
+            document, lines = _calibration(Path(given))
         else:
             document, lines = _rig(given) if is_rig(given) else _profile(given, rig, arm)
     log_output(as_json).say(*lines)
@@ -132,6 +144,12 @@ def _manifest(path: Path) -> tuple[Record, list[str]]:
     ]
 
 
+def _calibration(path: Path) -> tuple[Record, list[str]]:
+    calibration = load_calibration(path)
+    lines = [f"{path}: valid", f"Camera: {calibration.describe()}"]
+    return ValidCalibration(path=str(path), calibration=calibration), lines
+
+
 def _rig(given: str) -> tuple[Record, list[str]]:
     from hardware.drivers.info import rig_info
 
@@ -139,10 +157,12 @@ def _rig(given: str) -> tuple[Record, list[str]]:
     rig = load_rig(path)
     info = rig_info(rig, emulated)
     interlocks = ", ".join(f"{spec.name} ({spec.kind})" for spec in rig.interlocks)
+    seen = {name: calibration.describe() for name, calibration in calibrations_of(rig).items()}
     return ValidRig(path=str(path), rig=info), [
         f"{path}: valid",
         *_rig_lines(info),
         f"Interlocks: {interlocks or 'none'}",
+        *(f"Camera {labelled(c)}: {seen.get(c.name, 'no calibration')}" for c in rig.cameras),
     ]
 
 
@@ -218,6 +238,6 @@ def _search(path: Path, profile: Profile, runner: Runner) -> tuple[ValidProfile,
 def _rates(profile: Profile) -> list[str]:
     if profile.is_program:
         return []
-    from dataflows.graph.bench import METRICS
+    from dataflows.graph.metrics import METRICS
 
     return [name for name, kind in METRICS.items() if kind is MetricKind.RATE]

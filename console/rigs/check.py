@@ -8,21 +8,20 @@ from getpass import getuser
 from pathlib import Path
 
 from console.output import STDOUT, log_output
-from console.rigs.opening import Measured, emulator_for, settle
+from console.rigs.opening import emulator_for, eyes_of, measure, settle
 from console.rigs.status import stored_stop
 from console.validation import refusal_shown
-from engine.core.errors import BadInputError, BlockedError
+from engine.core.errors import BlockedError
 from engine.core.model import Record
 from engine.core.rig import RigInfo, RigInterlock, RigMode
 from engine.core.verdicts import ExitCode
 from hardware.drivers.info import rig_info
-from hardware.drivers.protocol import DriverError
-from hardware.drivers.registry import open_driver
 from hardware.interlocks.registry import open_interlock
 from hardware.interlocks.source import NOT_PRESSED
+from hardware.rigs.cameras import calibrations_of, labelled
 from hardware.rigs.file import find_rig, load_rig
 from hardware.rigs.limits import arm_of, limits_of
-from hardware.rigs.model import CameraSpec, Rig
+from hardware.rigs.model import Rig
 from hardware.rigs.resting import remedy
 from hardware.supervisor import priority
 from hardware.supervisor.interlocks import Interlocks
@@ -53,10 +52,11 @@ def check_rig(given: str, as_json: bool) -> int:
         path, emulated = find_rig(given)
         rig = load_rig(path)
         info = rig_info(rig, emulated)
-    findings = [_camera(camera) for camera in rig.cameras]
     with ExitStack() as held:
+        rig = held.enter_context(emulator_for(rig)).rig if emulated else rig
+        findings = list(_cameras(rig))
         if emulated:
-            findings += _direct(held.enter_context(emulator_for(rig)).rig)
+            findings += _direct(rig)
         elif claim(rig, None, held) is None:
             findings += _through_supervisor(rig)
         else:
@@ -88,19 +88,33 @@ def _priority() -> Finding:
     return Finding(name="priority", ok=True, detail=detail, warning=True)
 
 
-def _camera(camera: CameraSpec) -> Finding:
+def _cameras(rig: Rig) -> Iterator[Finding]:
+    yield from (
+        _device(spec.name, str(spec.device)) for spec in rig.cameras if not spec.calibration
+    )
+    if calibrations := calibrations_of(rig):
+        with eyes_of(rig) as eyes:
+            for spec in (spec for spec in rig.cameras if spec.calibration):
+                error = eyes.ask("check", spec.name).exception()
+                problem = str(error or "").removeprefix(f"camera {spec.name}: ")
+                detail = problem or calibrations[spec.name].describe()
+                yield Finding(name=f"camera {labelled(spec)}", ok=not error, detail=detail)
+
+
+def _device(name: str, device: str) -> Finding:
+    """Of a camera with no calibration."""
     problem = ""
-    if not os.access(camera.device, os.R_OK | os.W_OK):
-        there = os.access(camera.device, os.F_OK)
+    if not os.access(device, os.R_OK | os.W_OK):
+        there = os.access(device, os.F_OK)
         problem = "may not be opened: join the video group" if there else "is missing: plug it in"
-    elif not Path(camera.device).is_char_device():
+    elif not Path(device).is_char_device():
         problem = "is not a device: name one such as /dev/video0"
-    detail = f"{camera.device} {problem or 'is there'}"
-    return Finding(name=f"camera {camera.name}", ok=not problem, detail=detail)
+    detail = f"{device} {problem or 'is there; with no calibration, it is not read'}"
+    return Finding(name=f"camera {name}", ok=not problem, detail=detail)
 
 
 def _direct(rig: Rig) -> Iterator[Finding]:
-    arm = _measure(rig)
+    arm = measure(rig)
     with closing(Interlocks(rig, arm, open_interlock, lambda: None)) as interlocks:
 
         def now() -> list[RigInterlock]:
@@ -111,24 +125,6 @@ def _direct(rig: Rig) -> Iterator[Finding]:
         yield from map(_interlock, now())
     if arm.reading:
         yield _pose(rig, arm.reading.joints_rad, arm.reading.powered)
-
-
-def _measure(rig: Rig) -> Measured:
-    arm = Measured()
-
-    def read() -> bool:
-        try:
-            arm.reading, arm.read_s, arm.problem = driver.read(), time.monotonic(), ""
-        except DriverError as error:
-            arm.problem = str(error)
-        return not arm.problem
-
-    try:
-        with closing(open_driver(rig, arm_of(rig))) as driver:
-            settle(read, within_s=1)
-    except (BadInputError, BlockedError, DriverError) as error:
-        arm.problem = str(error)
-    return arm
 
 
 def _through_supervisor(rig: Rig) -> Iterator[Finding]:

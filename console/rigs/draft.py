@@ -45,8 +45,9 @@ grace_s = 15  # from the alarm to a release
 unattended_s = 600
 
 # [[cameras]]
-# name = "wrist"
+# name = "overhead"
 # device = "/dev/video0"
+# calibration = "overhead.toml"
 
 # Each interlock trips when its circuit opens, and when it is silent.
 # [[interlocks]]

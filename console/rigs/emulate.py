@@ -43,7 +43,9 @@ def emulate_rig(given: str) -> None:
         if rig.interlocks:
             example = f"open {rig.interlocks[0].name}"
             STDOUT.say(f'To work an interlock, type a state ({_STATES}) and its name: "{example}".')
-            threading.Thread(target=_obey, args=(emulator,), daemon=True).start()
+        if cameras := emulator.rig.cameras:
+            STDOUT.say(f'To blind a camera, type "covered {cameras[0].name}". "clear" undoes it.')
+        threading.Thread(target=_obey, args=(emulator,), daemon=True).start()
         STDOUT.say("Ctrl+C ends it.")
         emulator.wait()
         raise BlockedError("the emulator has ended by itself; start it again")
@@ -63,7 +65,10 @@ def _obey(emulator: Emulator) -> None:
         for line in typed:
             state, _, name = line.decode(sys.getfilesystemencoding(), "replace").partition(" ")
             try:
-                emulator.switch(name.strip(), state)
+                if state in ("covered", "clear"):
+                    emulator.cover(name.strip(), state == "covered")
+                else:
+                    emulator.switch(name.strip(), state)
             except ValueError:
                 STDOUT.say(f"Type one of {_STATES}, then an interlock's name.")
             except BadInputError as error:

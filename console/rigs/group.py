@@ -47,6 +47,17 @@ def check(given: RigArg, as_json: Json = False) -> None:
 
 
 @rig.command()
+def cameras(
+    given: RigArg,
+    out: Annotated[Path, typer.Option(metavar="DIR", help="Where to write.")] = Path("cameras"),
+) -> None:
+    """Save what each camera sees, with the outlines that its calibration expects."""
+    from console.rigs.cameras import show_cameras
+
+    raise typer.Exit(show_cameras(given, out))
+
+
+@rig.command()
 def test(given: RigArg, as_json: Json = False) -> None:
     """Run the conformance suite on the rig's driver. It asks before a real arm moves."""
     from console.rigs.trial import try_driver
@@ -56,7 +67,7 @@ def test(given: RigArg, as_json: Json = False) -> None:
 
 @rig.command()
 def emulate(given: RigArg) -> None:
-    """Emulate the rig's arm and interlocks until Ctrl+C."""
+    """Emulate the rig's arm, cameras and interlocks until Ctrl+C."""
     from console.rigs.emulate import emulate_rig
 
     emulate_rig(given)

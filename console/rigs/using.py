@@ -35,6 +35,10 @@ class Paired(NamedTuple):
 
     def refuse_if_taken(self) -> None:
         """The campaign would otherwise learn it only once its simulation had passed."""
+        self._refuse_if_controlled()
+        self.runner.try_cameras()
+
+    def _refuse_if_controlled(self) -> None:
         name = self.runner.info.name
         if not self.found.emulated:
             with ExitStack() as held:  # this raises if another rig has its device

@@ -57,7 +57,6 @@ class Share:
     finished: bool = False
     began: bool = False
     trouble: str = ""
-    words: str = ""
     talk: Talk | None = None
     recorded: bool = False
     stalled_s: float = 0.0  # since the simulation last advanced
@@ -77,7 +76,8 @@ class Share:
         self.clamps, self.motion = progress.clamps, progress.motion
         self.steps, self.finished = progress.steps, progress.finished
         self.moving, self.moving_s = progress.moving, progress.moving_s
-        self.began, self.trouble, self.words = progress.began, progress.trouble, progress.words
+        self.began, self.trouble = progress.began, progress.trouble
+        self.talk = progress.talk
 
 
 class Dispatch:

@@ -27,6 +27,9 @@ from dataflows.runtime.private import (
 MARK = "BENCHSIDE_STEM"
 """In the environment of a node's processes, so that those which leave its group are found too."""
 
+GRAPH_FOLDER = "BENCHSIDE_GRAPH_FOLDER"
+"""In a built-in node's environment: where the paths in its args lead from."""
+
 _IDLE = f"{RECORDER}/idle"  # a topic on which nothing is ever sent
 _HOLD = {"benchside.hold": _IDLE}  # dora ends a node once all of its inputs are disconnected
 _TERSE = {"RUST_BACKTRACE": "0"}  # refusals are routine in a swap, and a backtrace is slow
@@ -83,7 +86,8 @@ def _write_node(stem: Path, bench: Bench, node: Node) -> None:
     identity = {"BENCHSIDE_NODE": node.id, MARK: str(stem)}
     manifest = bench.manifest_of(node)
     if manifest and manifest.is_built_in:
-        _write_script(stem, manifest.command(), identity | LEAN_NODE, lingers=True)
+        ours = identity | LEAN_NODE | {GRAPH_FOLDER: str(bench.graph_path.parent)}
+        _write_script(stem, manifest.command() + shlex.split(node.args), ours, lingers=True)
         return
     home = manifest.folder if manifest else bench.graph_path.parent
     command = manifest.command() if manifest else _command(node, home)

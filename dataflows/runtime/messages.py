@@ -126,7 +126,6 @@ class Progress(Record):
     began: bool = True  # on a rig, not before the arm is at its start pose
     trouble: str = ""  # why a rig could not run the episode, or what it struck in a check
     talk: Talk | None = None  # with the operator
-    words: str = ""  # on a rig, of a policy that spoke in place of moving
 
 
 class Heard(Record):

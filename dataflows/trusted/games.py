@@ -23,4 +23,9 @@ def rules_of(scene: SceneSettings) -> type[Rules]:
     if scene.verifier == "camera":
         witnessed: type[Rules] = import_module("dataflows.trusted.witness").WitnessedRules
         return witnessed
+    return task_rules(scene)
+
+
+def task_rules(scene: SceneSettings) -> type[Rules]:
+    """Those of a built-in task, whoever judges it."""
     return _TASKS[scene.task]

@@ -12,6 +12,7 @@ from dataflows.graph.topics import Columns
 from dataflows.robots.arm import Arm
 from dataflows.trusted.cameras import Cameras
 from dataflows.trusted.episodes import Round
+from dataflows.trusted.looks import asked_for
 from engine.core.errors import BadInputError
 
 MayShoot = Callable[[], bool]
@@ -41,7 +42,7 @@ class Senses:
         allowed = current.active & (self._looks < MOST_LOOKS)
         cameras = [
             name if is_allowed and name in self._cameras.names else ""
-            for name, is_allowed in zip(_asked(value, len(allowed)), allowed, strict=True)
+            for name, is_allowed in zip(asked_for(value, len(allowed)), allowed, strict=True)
         ]
         self._looks += np.array(cameras) != ""
         shots = self._shoot(current, cameras, may_shoot, has_masks=False)
@@ -65,12 +66,3 @@ class Senses:
         if sum(map(len, [*frames["rgb"], *frames["depth_mm"]])) > MOST_MESSAGE_BYTES:
             raise BadInputError("the frames are too large for a message; lower [simulator] batch")
         return {"frames": frames, "masks": {"mask": blobs(masks), "name": current.layout.names}}
-
-
-def _asked(value: pa.Array, batch: int) -> list[str]:
-    is_whole = isinstance(value, pa.StructArray) and len(value) == batch
-    if not (is_whole and value.type.names.count("camera") == 1):
-        return [""] * batch
-    names = value.field("camera")
-    is_text = pa.types.is_string(names.type) or pa.types.is_large_string(names.type)
-    return [name or "" for name in names.to_pylist()] if is_text else [""] * batch

@@ -121,9 +121,9 @@ class Observation(Record):
     saved: int = 0  # episodes left unrun, because it was clearly losing
     stages: tuple[dict[str, Metric], ...] = ()  # the figures so far, at each earlier look
     injected: str = ""  # the class that `--fault` put here; the figures are then no measurement
-    judged_by: str = ""  # on a rig: the operator, the camera verifier or the emulator
+    judged_by: str = ""  # `CAMERA`; or on a rig, the operator or the emulator
     grounds: str = ""  # on a rig: what the camera verifier said, or why the policy refused
-    truth: str = ""  # on an emulator, beside the verdict of a camera or an operator
+    truth: str = ""  # on an emulator, where the camera verifier was asked
     disputes: tuple[Dispute, ...] = ()
     swaps: tuple[Swap, ...] = ()  # since the job before; their time is not in `wall_seconds`
 

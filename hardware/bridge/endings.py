@@ -10,7 +10,7 @@ from dataflows.trusted.verifier import AWAY_RAD
 from hardware.emulators.launch import Emulator, Verdict
 from hardware.supervisor.messages import Feedback
 
-UNJUDGED = "unjudged"
+UNJUDGED, REFUSED, TIMEOUT = "unjudged", "refused", "timeout"
 _AT_HOME_S = 0.2
 _LOOK_S = 0.1
 
@@ -18,6 +18,7 @@ _LOOK_S = 0.1
 class Ended(NamedTuple):
     outcome: str
     duration_s: float
+    reason: str = ""  # only where the policy spoke, and so did not move
 
 
 class OnTime:

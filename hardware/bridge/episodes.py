@@ -3,18 +3,25 @@
 import math
 import time
 from collections.abc import Callable
+from concurrent.futures import Future
 from threading import Event
+from typing import Any
 
+from dataflows.judge.terms import Finding
 from dataflows.runtime.dispatch import Dispatch, Share
 from dataflows.runtime.messages import Errand
 from dataflows.runtime.warm import WarmGraph
+from engine.core.errors import BlockedError
 from engine.core.observation import Fault, FaultKind, Observation, Swap
 from engine.core.rig import JAWS_OPEN, Question, RigMode
 from engine.core.runner import Job
 from hardware.bridge.control import Control, refusal_of
+from hardware.bridge.eyes import Eyes
 from hardware.bridge.fit import Fit
-from hardware.bridge.outcome import CHECKED, EMULATOR, observe
+from hardware.bridge.needs import is_judged_by_camera
+from hardware.bridge.outcome import CHECKED, EMULATOR, Ruling, observe
 from hardware.bridge.prompts import Prompts
+from hardware.bridge.watched import camera_ruling, referral
 from hardware.emulators.launch import Emulator
 from hardware.supervisor.paces import slowdown
 from hardware.supervisor.timing import SLOW_CALL_S
@@ -49,12 +56,14 @@ class Episodes:
         graph: WarmGraph,
         control: Control,
         emulator: Emulator | None,
+        eyes: Eyes,
         headless: bool,
         is_stopped: Callable[[], bool],
         paused: Event,
     ) -> None:
         self._fit, self._graph, self._control, self._console = fit, graph, control, control.console
         self._emulator, self._headless, self._is_stopped = emulator, headless, is_stopped
+        self._eyes, self._is_watched = eyes, is_judged_by_camera(fit.bench)
         self._needs_operator = bool(fit.task) or emulator is None
         self._carried: tuple[int | None, float] = None, -math.inf  # an arming, and until when
         self._paused, self._has_set_off = paused, False
@@ -78,6 +87,8 @@ class Episodes:
             )
         finally:
             self.may_arm, self.is_moving = True, False
+            if self._is_watched:
+                self._eyes.ask("dismiss")
         self._control.deliver_notes()
         wall_s = time.monotonic() - began_s - self._swapping_s
         spent = {"wall_seconds": wall_s, "held_s": round(self._held_s, 1), "swaps": self._swaps}
@@ -98,6 +109,8 @@ class Episodes:
             self._ask(Question.SCENE, fit.scene(job.seeds[0]))
         elif not self._headless and (time.monotonic() > until_s or self._epoch() != epoch):
             self._disarm("so that motion starts only with an arming")
+        if fit.cameras:
+            self._check_cameras()
         if refusal := refusal_of(console.reduce_speed(job.is_check), SLOW_CALL_S):
             self._heed_stop()
             raise _NotRunError(refusal)
@@ -113,7 +126,15 @@ class Episodes:
             episode_s=fit.episode_s,
             slowdown=slowdown(fit.limits) if job.is_check else 1,
             emulator=str(self._emulator.folder) if self._emulator else None,
+            is_watched=self._is_watched and not job.is_check,
         )
+
+    def _check_cameras(self) -> None:
+        try:
+            self._result(self._eyes.ask("check"))
+        except BlockedError as error:
+            self._disarm("as a camera has failed")
+            raise _NotRunError(str(error)) from None
 
     def _swap(self, job: Job) -> None:
         """An arming never outlasts the graph that it was given to."""
@@ -164,21 +185,38 @@ class Episodes:
         dispatch.save()
         if fault or not (share.finished and share.recorded):
             self._graph.close()
-        judge = self._judge(job, share) if share.verdicts else ""
         self._carried = errand.epoch, time.monotonic() + _CARRY_S
-        return observe(job, share, fault, judge, bool(self._fit.task))
+        try:
+            ruling = self._judge(job, share) if share.verdicts else None
+        except _NotRunError:
+            ruling = None
+        return observe(job, share, fault, ruling, bool(self._fit.task))
 
-    def _judge(self, job: Job, share: Share) -> str:
-        """Settles the outcome in `share`, and returns who did."""
-        outcome, judge = CHECKED if job.is_check else share.verdicts[0].outcome, EMULATOR
-        if self._needs_operator and not job.is_check:
-            try:
-                outcome, judge = self._ask(Question.VERDICT, self._fit.question(job.seeds[0]))
-            except _NotRunError:
-                share.verdicts.clear()
-                return ""
-        share.verdicts[0] = share.verdicts[0].model_copy(update={"outcome": str(outcome)})
-        return judge
+    def _judge(self, job: Job, share: Share) -> Ruling:
+        ended, question = share.verdicts[0], self._fit.question(job.seeds[0])
+        if job.is_check:
+            return Ruling(CHECKED, EMULATOR)
+        if ended.reason:
+            judge = SELF if self._needs_operator or self._is_watched else EMULATOR
+            return Ruling(ended.outcome, judge, ended.reason)
+        if self._is_watched:
+            self._come_to_rest()
+            is_late = ended.duration_s >= self._fit.episode_s
+            ruling = camera_ruling(self._eyes, self._emulator, job, is_late, self._result)
+            if self._headless or ruling.outcome != Finding.ABSTAINED:
+                return ruling
+            self._disarm("for a verdict")
+            outcome, judge = self._ask(Question.VERDICT, f"{question}\n{referral(ruling, job)}")
+            return ruling._replace(outcome=str(outcome), judge=judge, finding=ruling.outcome)
+        if self._needs_operator:
+            outcome, judge = self._ask(Question.VERDICT, question)
+            return Ruling(str(outcome), judge)
+        return Ruling(ended.outcome, EMULATOR)
+
+    def _result(self, asked: Future[Any]) -> Any:
+        """A stop does not wait for a camera."""
+        self._wait(asked.done)
+        return asked.result()
 
     def _ask(self, question: Question, text: str) -> tuple[str, str]:
         def is_answered() -> bool:

@@ -3,13 +3,14 @@
 import math
 import os
 import time
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from pathlib import Path
 
 import numpy as np
 
-from dataflows.graph.settings import Settings
+from dataflows.graph.schemas import Act
 from dataflows.runtime.link import Link
 from dataflows.runtime.messages import (
     REPORT_EVERY_S,
@@ -20,16 +21,19 @@ from dataflows.runtime.messages import (
     Verdict,
     Work,
 )
-from dataflows.runtime.ports import Ports
+from dataflows.runtime.ports import Message, Ports
 from dataflows.runtime.switches import Switches
 from dataflows.trusted.command import Command, read_command
+from dataflows.trusted.speech import read_said
+from engine.core.errors import BlockedError
 from engine.core.live import Motion
 from engine.core.observation import ClampSummary
 from engine.guard.tally import merge_summaries
-from hardware.bridge.endings import BackHome, Ended, Ending, OnTime, Verified
+from hardware.bridge.endings import REFUSED, TIMEOUT, BackHome, Ended, Ending, OnTime, Verified
+from hardware.bridge.eyes import Eyes
 from hardware.bridge.feed import DisarmedError, Feed
 from hardware.bridge.lag import Lag
-from hardware.bridge.rounds import arm_of, open_round, rehearse
+from hardware.bridge.rounds import Round
 from hardware.emulators.calls import EmulatorError
 from hardware.emulators.launch import Emulator
 from hardware.supervisor.messages import RefusedError
@@ -47,13 +51,13 @@ _STRUCK = {
 
 
 class Episode:
-    def __init__(
-        self, number: int, work: Work, settings: Settings, ports: Ports, link: Link
-    ) -> None:
+    def __init__(self, number: int, work: Work, build: Build, ports: Ports, link: Link) -> None:
         assert work.errand and work.cue
         self._number, self._work, self._errand = number, work, work.errand
-        self._scene, self._ports, self._link = settings.scene, ports, link
-        self._cue, self._arm = work.cue, arm_of(work.cue)
+        self._scene, self._inputs, self._link = build.settings.scene, build.inputs, link
+        self._round = Round(ports, number, work, build)
+        self._cue, self._arm = work.cue, self._round.arm
+        self._limit_s = work.errand.episode_s * work.errand.slowdown
         self._motion: MotionClient | None = None
         self._feed: Feed | None = None
         self._clamps: tuple[ClampSummary, ...] = ()
@@ -67,6 +71,8 @@ class Episode:
                 ended, trouble = self._perform(held)
             except (ConnectionError, DisarmedError, EmulatorError):
                 pass
+            except BlockedError as error:
+                trouble = str(error)
             except RefusedError as error:
                 trouble = "" if self._is_disarmed() else f"it did not reach its start pose: {error}"
         self._publish(last=True)
@@ -78,52 +84,77 @@ class Episode:
         start = self._cue.start_rad, self._arm.gripper_m[1]
         self._feed = feed = Feed(self._motion, errand.epoch, start, errand.slowdown)
         feed.travel()
-        while not feed.is_empty:
-            self._steps += 1
-            self._turn(feed)
+        self._wait(feed, lambda: feed.is_empty)
 
         emulator = Emulator(Path(errand.emulator)) if errand.emulator else None
+        if spoken := self._open(feed, emulator):
+            unchecked = f"its check showed no motion, as {spoken.reason}"
+            return spoken, unchecked if errand.slowdown > 1 else ""
         ending = self._begin(emulator, held)
         began_s, lag = time.monotonic(), None
         # It never ends while a command is owed, so a node that hangs is always found out.
         while not (ended := ending.judge(feed.now, time.monotonic() - began_s)):
             if feed.wants_more:
                 self._follow(feed)
-                if emulator and not lag and isinstance(ending, Verified):
+                if emulator and not lag and self._cue.instruction is None:
                     lag = Lag(emulator, self._count())
             self._turn(feed, 0 if feed.wants_more else PERIOD_S)
         if emulator is None:
             return ended, ""
         if errand.slowdown == 1:
-            if lag is None or ended.outcome == "success":
+            if lag is None or emulator.verdict().outcome in ("success", "running"):
                 return ended, ""
             steps = self._count()
             return ended, lag.trouble(steps, self._clamps)
         struck = _STRUCK.get("collision" if emulator.has_struck() else ended.outcome)
         return ended, f"{struck} in its check" if struck else ""
 
-    def _begin(self, emulator: Emulator | None, held: ExitStack) -> Ending:
-        errand, (seed,) = self._errand, self._work.seeds
-        limit_s = errand.episode_s * errand.slowdown
+    def _open(self, feed: Feed, emulator: Emulator | None) -> Ended | None:
+        """The arm rests at its start pose. If the policy speaks, that ends the episode."""
         if emulator:
-            emulator.reset(seed, self._scene.model_copy(update={"episode_s": limit_s}))
-            emulator.begin()
+            scene = self._scene.model_copy(update={"episode_s": self._limit_s})
+            emulator.reset(self._work.seeds[0], scene)
+        if self._errand.is_watched:
+            wanted = str(self._round.task["target"][0])
+            asked = Eyes(Path(self._cue.cameras)).ask("open_hearing", wanted)
+            self._wait(feed, asked.done)
+            asked.result()
+        self._round.open()
+        self._wait(feed, self._round.deliver)
         self._began = True
-        open_round(self._ports, self._number, self._work, self._scene, self._arm)
-        if self._cue.instruction is not None:
-            return OnTime(limit_s)
+        if "say" not in self._inputs:
+            return None
+        said = read_said(self._await("say", feed).value, 1)
+        if (act := said.act[0]) == Act.NONE:
+            return None
+        reason = f"the policy said: {said.text[0] or act}"
+        return Ended(REFUSED if act == Act.REFUSE else TIMEOUT, 0.0, reason)
+
+    def _begin(self, emulator: Emulator | None, held: ExitStack) -> Ending:
         if emulator:
+            emulator.begin()
+        if self._cue.instruction is not None:
+            return OnTime(self._limit_s)
+        if emulator and not self._errand.is_watched:  # or the truth would tell the cameras when
             return Verified(emulator, held.enter_context(ThreadPoolExecutor(1)))
-        return BackHome(limit_s, self._arm)
+        return BackHome(self._limit_s, self._arm)
+
+    def _wait(self, feed: Feed, is_ready: Callable[[], bool]) -> None:
+        """For what is no node's to answer, so that none is taken to have hung."""
+        while not is_ready():
+            self._steps += 1
+            self._turn(feed)
+
+    def _await(self, name: str, feed: Feed) -> Message:
+        while (message := self._round.receive(name, PERIOD_S)) is None:
+            self._turn(feed, 0)
+        return message
 
     def _follow(self, feed: Feed) -> None:
         """Ask for the steps that come after those in the queue."""
         self._publish()
         asked_s = time.monotonic()
-        while (message := self._ports.receive(PERIOD_S)) is None or (
-            message.round in range(self._number)
-        ):
-            self._turn(feed, 0)
+        message = self._await("command", feed)
         tick = message.metadata.get("tick") if message.round == self._number else None
         command = read_command(message.value, tick, self._tick, 1, self._arm)
         if time.monotonic() - asked_s > LATE_S:
@@ -155,7 +186,7 @@ class Episode:
             "setpoint_rad": np.array([self._feed.last[0] if self._feed else unknown]),
             "active": np.array([not last]),
         }
-        self._ports.send("state", state, round=self._number, tick=self._tick, last=last)
+        self._round.send("state", state, tick=self._tick, last=last)
 
     def _count(self) -> int:
         """Take in the guard's counts, and return how many steps it has applied."""
@@ -177,6 +208,8 @@ class Episode:
             outcome=ended.outcome,
             duration_s=round(ended.duration_s, 3),
             clamped_steps=self._clamped,
+            frames=self._round.frames,
+            reason=ended.reason,
         )
         progress = Progress(
             motion=Motion.IDLE if finished else Motion.MOVING,
@@ -201,9 +234,9 @@ def main() -> None:
     while isinstance(work := link.receive(), Work):
         number += 1
         if work.errand:
-            Episode(number, work, build.settings, ports, link).run()
+            Episode(number, work, build, ports, link).run()
         else:
-            rehearse(ports, number, work, build.settings.scene, Switches(Path.cwd().parent))
+            Round(ports, number, work, build).rehearse(Switches(Path.cwd().parent), work.stops)
             link.send(Progress(motion=Motion.IDLE, steps=0, verdicts=(), clamps=(), finished=True))
 
 

@@ -4,10 +4,10 @@ import math
 
 from dataflows.robots.figure import figure_of
 from dataflows.trusted.scene import cartons_of, fixtures_of
-from dataflows.trusted.shelf import CARTON_NAMES, draw_layout, shelf_for
+from dataflows.trusted.shelf import shelf_for
 from engine.core.live import Role, Scene
 from engine.core.rig import RigStatus
-from hardware.bridge.fit import Fit
+from hardware.bridge.fit import Fit, wanted
 
 
 def scene_of(fit: Fit, status: RigStatus, seed: int | None) -> Scene | None:
@@ -25,8 +25,6 @@ def scene_of(fit: Fit, status: RigStatus, seed: int | None) -> Scene | None:
     fixtures = fixtures_of(shelf_for(arm))
     if seed is None:
         return Scene(fixtures, capsules, f"{caption} · shelf assumed")
-    layout = draw_layout([seed], fit.bench.settings.scene, arm)
-    caption += (
-        f" · shelf and cartons assumed, as laid out · pick the {CARTON_NAMES[layout.target[0]]}"
-    )
+    layout = fit.layout(seed)
+    caption += f" · shelf and cartons assumed, as laid out · pick the {wanted(layout)}"
     return Scene((*fixtures, *cartons_of(layout, 0, layout.poses[0])), capsules, caption)

@@ -5,16 +5,21 @@ from collections.abc import Iterator, Sequence
 from engine.core.rig import RigInfo, Venue
 from engine.guard.limits import Limits
 from hardware.bridge.fit import Fit
+from hardware.bridge.needs import is_judged_by_camera
 from hardware.bridge.rehearsal import is_rehearsal
 from hardware.drivers.info import rig_info
+from hardware.rigs.cameras import labelled
 from hardware.rigs.limits import limits_of, span
 from hardware.rigs.model import Rig
+
+_BY_CAMERA = "verdicts are the camera verifier's; you are asked only when it abstains"
 
 
 def terms_of(fit: Fit, emulated: bool) -> RigInfo:
     rig, info = fit.rig, rig_info(fit.rig, emulated)
     rehearsal = not emulated and is_rehearsal(rig)
     said = [f"by the profile, {limit}" for limit in _tighter(fit.limits, limits_of(rig, fit.arm))]
+    said += [_BY_CAMERA] * is_judged_by_camera(fit.bench)
     terms = {
         "venue": Venue.EMULATOR if rehearsal else info.venue,
         "rehearsal": rehearsal,
@@ -48,7 +53,7 @@ def _each(values: Sequence[float]) -> str:
 def _fittings(rig: Rig) -> tuple[str, str]:
     hold = rig.hold
     interlocks = ", ".join(f"{each.name} ({each.kind})" for each in rig.interlocks)
-    cameras = ", ".join(camera.name for camera in rig.cameras)
+    cameras = ", ".join(map(labelled, rig.cameras))
     return (
         f"when hot or loaded past {hold.load:.0%}: {hold.when_hot}; "
         f"unattended for {hold.unattended_s:g} s: {hold.when_unattended}",

@@ -6,6 +6,7 @@ from pathlib import Path
 from engine.core.rig import RigInfo, Venue
 from engine.runners.sources import hash_files
 from hardware.drivers.so101.calibration import find_calibration
+from hardware.rigs.cameras import calibrations_of
 from hardware.rigs.limits import arm_of, limits_in_words
 from hardware.rigs.model import Rig
 
@@ -24,12 +25,13 @@ def rig_info(rig: Rig, emulated: bool) -> RigInfo:
 
 
 def digest_of(rig: Rig) -> str:
-    """Of its values, its calibration, its URDF, and the files in its driver's command."""
+    """Of its values, its calibrations, its URDF, and the files in its driver's command."""
     spec = rig.arm
     command = spec.driver if isinstance(spec.driver, tuple) else ()
     named = [spec.model, *command, spec.calibration or ""]
     files = [path for path in map(Path, named) if path.is_absolute() and path.is_file()]
     if spec.driver == "so101" and spec.calibration:
         files.append(find_calibration(spec.calibration))
-    parts = rig.model_dump_json(), *hash_files(files, Path("/")).values()
+    cameras = (each.model_dump_json() for each in calibrations_of(rig).values())
+    parts = rig.model_dump_json(), *hash_files(files, Path("/")).values(), *cameras
     return hashlib.sha256("\n".join(parts).encode()).hexdigest()[:16]

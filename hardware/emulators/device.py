@@ -10,10 +10,14 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import count
 from pathlib import Path
-from typing import Literal, Protocol
+from typing import TYPE_CHECKING, Literal, Protocol
 
 from dataflows.robots.arm import Arm
 from hardware.rigs.model import Rig
+
+if TYPE_CHECKING:
+    from dataflows.trusted.shelf import Layout
+    from dataflows.trusted.world import Snapshot
 
 STEP_S = 0.01
 _COMMANDS_KEPT = 100_000
@@ -30,6 +34,15 @@ class Truth:
     gripper_m: float
     load: tuple[float, ...]  # as `Cell.load`
     time_s: float = 0.0  # of physics, which falls behind the clock on a starved machine
+
+
+@dataclass(frozen=True)
+class View:
+    """What an emulated camera draws."""
+
+    seed: int
+    layout: "Layout"
+    now: "Snapshot"
 
 
 @dataclass(frozen=True)

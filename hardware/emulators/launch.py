@@ -19,7 +19,7 @@ from dataflows.robots.arm import Arm
 from engine.core.errors import BadInputError, BlockedError
 from engine.runners.tree import own_python
 from hardware.emulators.calls import SOCKET, EmulatorError, call
-from hardware.emulators.device import Command, Truth
+from hardware.emulators.device import Command, Truth, View
 from hardware.emulators.interlocks.switch import SwitchState
 from hardware.rigs.model import Rig
 
@@ -62,6 +62,16 @@ class Emulator:
 
     def snapshot(self) -> "Snapshot":
         return cast("Snapshot", self._call("physics", "snapshot"))
+
+    def view(self) -> View:
+        return cast(View, self._call("physics", "view"))
+
+    def cover(self, camera: str, is_covered: bool = True) -> None:
+        """An injected fault: that camera sees nothing."""
+        self._call("cover", camera, is_covered)
+
+    def covered(self) -> list[str]:
+        return cast(list[str], self._call("covered"))
 
     def truth(self) -> Truth:
         return cast(Truth, self._call("truth"))

@@ -7,11 +7,11 @@ from multiprocessing.connection import Connection
 from dataflows.graph.settings import CONTROL_DT_S, SceneSettings
 from dataflows.robots.arm import Arm
 from dataflows.trusted.cell import Cell
-from dataflows.trusted.shelf import draw_layout
+from dataflows.trusted.games import task_rules
 from dataflows.trusted.verifier import Outcome, Verifier
 from dataflows.trusted.world import Snapshot
 from hardware.emulators.calls import answer
-from hardware.emulators.device import STEP_S, Drive, Truth
+from hardware.emulators.device import STEP_S, Drive, Truth, View
 
 _STEPS_A_PERIOD = round(CONTROL_DT_S / STEP_S)
 _SETTLING_S = 2.0
@@ -34,7 +34,7 @@ class Physics:
         return self._truth()
 
     def reset(self, seed: int, settings: SceneSettings) -> None:
-        self._layout = draw_layout([seed], settings, self._arm)
+        self._seed, self._layout = seed, task_rules(settings)([seed], settings, self._arm).layout
         self._limit_s = settings.episode_s
         self._cell.reset(self._layout)
         self._verifier: Verifier | None = None
@@ -63,6 +63,9 @@ class Physics:
 
     def snapshot(self) -> Snapshot:
         return self._cell.snapshot()
+
+    def view(self) -> View:
+        return View(self._seed, self._layout, self.snapshot())
 
     def _truth(self) -> Truth:
         cell = self._cell

@@ -25,7 +25,7 @@ from hardware.emulators.calls import SOCKET, answer, call
 from hardware.emulators.device import STEP_S, Bench, Command, Device
 from hardware.emulators.interlocks.board import start_switches
 from hardware.emulators.interlocks.switch import SwitchState
-from hardware.rigs.model import Rig
+from hardware.rigs.model import CameraSpec, Rig
 
 _CATCH_UP_S = 0.1  # time lost beyond this is dropped, not replayed
 _LOOK_S = 0.25
@@ -45,10 +45,25 @@ class Backstage:
         module = import_module(f"hardware.emulators.{rig.arm.driver}")
         self._device: Device = module.open_device(self._bench)
         self._switches = start_switches(rig, folder)
+        self._cameras = tuple(
+            CameraSpec(name=spec.name, calibration=spec.calibration, emulator=str(folder))
+            for spec in rig.cameras
+            if spec.calibration
+        )
+        self._covers = {spec.name: False for spec in self._cameras}
 
     def describe(self) -> tuple[Rig, int]:
         interlocks = tuple(switch.spec for switch in self._switches.values())
-        return self._device.rig.model_copy(update={"interlocks": interlocks}), os.getpid()
+        fittings = {"interlocks": interlocks, "cameras": self._cameras}
+        return self._device.rig.model_copy(update=fittings), os.getpid()
+
+    def cover(self, name: str, is_covered: bool) -> None:
+        if name not in self._covers:
+            raise BadInputError(f"there is no camera '{name}'; {suggest(name, self._covers)}")
+        self._covers[name] = is_covered
+
+    def covered(self) -> list[str]:
+        return [name for name, is_covered in self._covers.items() if is_covered]
 
     def switch(self, name: str, state: SwitchState) -> float:
         if name not in self._switches:

@@ -9,6 +9,7 @@ from engine.core.errors import BadInputError
 from engine.core.model import Record
 from engine.core.problems import refusal, validate
 from engine.core.profile import read_toml
+from hardware.rigs.cameras import PATHS
 from hardware.rigs.keys import control_characters, key_problems
 from hardware.rigs.limits import arm_problems
 from hardware.rigs.model import FORMAT, Rig
@@ -94,7 +95,7 @@ def _anchored(rig: Rig, folder: Path) -> Rig:
     return rig.model_copy(
         update={
             "arm": arm,
-            "cameras": tuple(within(camera, "device") for camera in rig.cameras),
+            "cameras": tuple(within(camera, *PATHS) for camera in rig.cameras),
             "interlocks": tuple(within(i, "port", "chip", "device") for i in rig.interlocks),
         }
     )

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from engine.core.model import Record, spell
 from engine.core.problems import Place, suggest
+from hardware.rigs.cameras import source_problems
 from hardware.rigs.model import InterlockSpec, Rig
 
 Mistakes = Iterator[tuple[Place, str]]
@@ -34,6 +35,8 @@ def key_problems(rig: Rig) -> Mistakes:
     yield from _arm(rig)
     for index, spec in enumerate(rig.interlocks):
         yield from _interlock(spec, ("interlocks", index))
+    for index, camera in enumerate(rig.cameras):
+        yield from ((("cameras", index, key), text) for key, text in source_problems(camera))
     yield from _names(("interlocks",), [spec.name for spec in rig.interlocks])
     yield from _names(("cameras",), [camera.name for camera in rig.cameras])
     yield from _names(("limits", "keep_out"), [box.name for box in rig.limits.keep_out])
@@ -100,3 +103,8 @@ def _shared_devices(rig: Rig) -> Mistakes:
         if owner := owners.get((path, spec.line)):
             yield ("interlocks", index, key), f"is used by {owner} too; give each its own"
         owners[path, spec.line] = spell(spec.name)
+    for index, camera in enumerate(rig.cameras):
+        for key in (key for key in ("device", "depth_device") if getattr(camera, key)):
+            if owner := owners.get((getattr(camera, key), None)):
+                yield ("cameras", index, key), f"is used by {owner} too; give each its own"
+            owners[getattr(camera, key), None] = spell(camera.name)

@@ -50,8 +50,15 @@ class HoldSpec(Record):
 
 
 class CameraSpec(Record):
+    """It has one of `device`, `recording` and `emulator`. With no calibration it is never read."""
+
     name: str
-    device: str
+    calibration: str | None = None
+    device: str | None = None
+    depth_device: str | None = None
+    recording: str | None = None  # a video, or numbered images
+    depth_recording: str | None = None
+    emulator: str | None = None  # the folder of the one that it films
 
 
 class InterlockSpec(Record):

@@ -88,6 +88,8 @@ def _outcome(state: CampaignState, job: Job, width: int) -> list[Text]:
         lines.append(line(mark(job.passed), f" {wording.verification_outcome(job)}"))
     if isinstance(job, RigEpisode):
         lines.append(line((f"{job.ending}", STRONG), seen.judged_by and f", by {seen.judged_by}"))
+        truth = seen.truth and f"the emulator's truth: {seen.truth}"
+        lines += [line((said, QUIET)) for said in (seen.grounds, truth) if said]
     lines += [line((said, QUIET)) for said in wording.swapped(seen)]
     if seen.injected:
         lines.append(line((f"Injected {seen.injected}: this is no measurement.", f"bold {WARN}")))

@@ -46,7 +46,9 @@ def write_task(folder, environment="benchside:rig", **task):
 
 def patient_rig(folder, arm):
     """The built-in one, under a name of its own, with interlocks that bear a busy machine."""
-    text = find_rig(f"{arm}-emulated").path.read_text().replace(f'"{arm}-emulated"', '"bench"')
+    built_in = find_rig(f"{arm}-emulated").path
+    text = built_in.read_text().replace(f'"{arm}-emulated"', '"bench"')
+    shutil.copytree(built_in.with_name(arm), folder / arm, dirs_exist_ok=True)
     (folder / "rig.toml").write_text(text + "stale_s = 2\n")
     return Found(folder / "rig.toml", emulated=True)
 

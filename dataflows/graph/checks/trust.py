@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from dataflows.graph.catalogue import ENVIRONMENTS, MUJOCO, RIG
+from dataflows.graph.catalogue import CAMERA, ENVIRONMENTS, MUJOCO, RIG
 from dataflows.graph.checks.context import Member, Subject
 from dataflows.graph.checks.problem import Code, Finding
 from dataflows.graph.file import RECORDER
@@ -41,7 +41,8 @@ def _names(subject: Subject) -> Iterator[Finding]:
         taken.add(member.id)
         if (manifest := member.manifest) and manifest.is_built_in:
             code = Code.TRUSTED_NAME if manifest.safety is Safety.TRUSTED else Code.UNSUPPORTED_KEY
-            for key in (key for key in ("args", "env") if getattr(member.node, key)):
+            keys = ("env",) if manifest.path == CAMERA else ("args", "env")
+            for key in (key for key in keys if getattr(member.node, key)):
                 message = f"this could make other code run as {manifest.path}"
                 fix = "remove it, as a built-in node is set through the profile"
                 yield member.finding(code, (key,), message, fix)

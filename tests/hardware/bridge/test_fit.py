@@ -75,13 +75,13 @@ def test_the_gate_is_told_the_poses_the_hold_the_fittings_and_the_profiles_limit
     wanted = (
         "profile, tool at most 50 mm/s",
         "600 s: release",
-        "stop button (serial); cameras: none",
+        "stop button (serial); cameras: overhead (emulated)",
     )
     assert [words for words in wanted if words not in "\n".join(info.limits)] == []
 
     found = patient_rig(tmp_path, "so101")
     camera = '[[cameras]]\nname = "wrist"\ndevice = "/dev/video0"\n'
-    found.path.write_text(found.path.read_text().partition("[[interlocks]]")[0] + camera)
+    found.path.write_text(found.path.read_text().partition("[[cameras]]")[0] + camera)
     info = runner_of(write_task(tmp_path, start_rad=[0.1, 0, 0, 0, 0]), found, None).info
     assert info.start_rad == (0.1, 0, 0, 0, 0)
     assert info.limits[-1] == "interlocks: NONE but the arm itself; cameras: wrist"

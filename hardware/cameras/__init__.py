@@ -1,0 +1,1 @@
+"""Real cameras, read with OpenCV. Only processes of their own import these."""

@@ -24,7 +24,7 @@ bench: install
 	for script in benchmarks/[a-z]*.py; do $(BIN)/python $$script || exit 1; done
 
 system:
-	@sh scripts/install-system.sh $(PYTHON)
+	@sh scripts/install-system.sh $(PYTHON) tesseract:tesseract-ocr
 
 # torch goes first and alone, so that nothing else picks a newer, larger build of it.
 $(INSTALLED): pyproject.toml constraints.txt | system

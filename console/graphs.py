@@ -3,7 +3,7 @@
 from contextlib import suppress
 
 from engine.core import events as ev
-from engine.core.errors import BadInputError
+from engine.core.errors import BadInputError, BlockedError
 from engine.core.model import Config
 from engine.core.state import CampaignState
 from engine.loop.campaign import Campaign
@@ -21,7 +21,7 @@ def keep_graphs(campaign: Campaign) -> None:
 
     def write(name: str, state: CampaignState, config: Config, heading: str) -> None:
         # The journal holds the choices, so a full disk or a node that is gone loses nothing.
-        with suppress(BadInputError, OSError):
+        with suppress(BadInputError, BlockedError, OSError):
             bench = Bench.load(state.profile, campaign.profile_path)
             text = as_yaml(bench.graph_for(config))
             (campaign.out / name).write_text(f"# {heading}\n{text}", "utf-8")

@@ -2,7 +2,7 @@
 # Installs the system packages that Benchside needs and this machine lacks.
 set -eu
 python=$1
-shift  # the rest are programs, each in a package of the same name
+shift  # the rest are programs, each in a package of the same name, or as PROGRAM:PACKAGE
 
 "$python" -c 'import sys; sys.exit(not (3, 11) <= sys.version_info < (3, 14))' || {
     echo "Benchside needs Python 3.11 to 3.13, as Genesis does. Name one: make PYTHON=python3.11" >&2
@@ -17,7 +17,7 @@ for pair in libGL.so.1:libgl1 libEGL.so.1:libegl1 libXrender.so.1:libxrender1; d
     "$python" -c "import ctypes; ctypes.CDLL('${pair%:*}')" 2>/dev/null || missing="$missing ${pair#*:}"
 done
 for program in "$@"; do
-    command -v "$program" >/dev/null || missing="$missing $program"
+    command -v "${program%:*}" >/dev/null || missing="$missing ${program#*:}"
 done
 [ -n "$missing" ] || exit 0
 

@@ -13,7 +13,7 @@ from dataflows.graph.manifest import Manifest
 
 
 class Lack(NamedTuple):
-    kind: Literal["program", "script", "package", "file", "model"]
+    kind: Literal["program", "system program", "script", "package", "file", "model"]
     name: str
     fix: str
 
@@ -46,6 +46,10 @@ def lacks(manifest: Manifest) -> Iterator[Lack]:
 
 def absent_data(manifest: Manifest) -> Iterator[Lack]:
     needs, correct = manifest.needs, f"correct {manifest.file}"
+    path = manifest.run.env.get("PATH")
+    for name, install in needs.programs.items():
+        if not shutil.which(name, path=None if path is None else env_text(path)):
+            yield Lack("system program", name, f"install it with `{install}`")
     for name in needs.files:
         if not manifest.locate(name).exists():
             yield Lack("file", str(manifest.locate(name)), f"put it there, or {correct}")

@@ -44,6 +44,7 @@ class Code(StrEnum):
     BAD_SCRIPT = auto()
     MISSING_PACKAGE = auto()
     MISSING_MODEL = auto()
+    MISSING_PROGRAM = auto()
     DORA = auto()
 
 

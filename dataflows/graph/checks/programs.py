@@ -26,6 +26,11 @@ _TRUSTED_CODE = re.compile(
 )
 _SHELLS = ("sh", "bash", "dash", "zsh")
 _PATH = ("path",)
+_LACKS = {
+    "package": Code.MISSING_PACKAGE,
+    "model": Code.MISSING_MODEL,
+    "system program": Code.MISSING_PROGRAM,
+}
 
 
 @dataclass(frozen=True)
@@ -47,9 +52,8 @@ def check_programs(subject: Subject, registry: Registry) -> Iterator[Finding]:
     for member in subject.members:
         manifest = running(subject, member, registry)
         for lack in (lacks if manifest.is_built_in else absent_data)(manifest) if manifest else ():
-            code = {"package": Code.MISSING_PACKAGE, "model": Code.MISSING_MODEL}
-            message = f"the {lack.kind} {lack.name} is missing"
-            yield member.finding(code.get(lack.kind, Code.MISSING_SCRIPT), _PATH, message, lack.fix)
+            code = _LACKS.get(lack.kind, Code.MISSING_SCRIPT)
+            yield member.finding(code, _PATH, f"the {lack.kind} {lack.name} is missing", lack.fix)
         if not member.is_unknown and not (manifest and manifest.is_built_in):
             for found in _own(member, subject.context.folder, inherited):
                 if isinstance(found, Script):

@@ -55,8 +55,8 @@ def check_installed(manifest: Manifest, registry: Registry) -> list[Finding]:
     node = Node(id=manifest.name, path=manifest.path)
     member = Member(0, node, manifest, is_unknown=False, unread=frozenset())
     subject = Subject(Graph(nodes=(node,)), (member,), Context(manifest.folder))
-    needed = (Code.MISSING_PACKAGE, Code.MISSING_MODEL)
-    has_needs = bool(manifest.needs.packages or manifest.needs.models)
+    needed = (Code.MISSING_PACKAGE, Code.MISSING_MODEL, Code.MISSING_PROGRAM)
+    has_needs = bool(manifest.needs.packages or manifest.needs.models or manifest.needs.programs)
     return [
         replace(finding, place=("needs",) if finding.code in needed and has_needs else ("run",))
         for finding in check_programs(subject, registry)

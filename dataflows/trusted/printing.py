@@ -27,7 +27,7 @@ _NOTES = ("Net {n} g", "Lot {n} Keep dry", "Pack of {n}", "Try {other}", "Goes w
 
 _TEXELS_A_MM = 7
 _RIM_MM, _MARGIN_MM = 2.5, 2.0  # around the paper, and on it around the print
-_USUAL_MM, _SMALL_MM = (6.0, 9.0), (4.5, 5.5)  # the type's size, if the name fits
+_USUAL_MM, _SMALL_MM = (6.0, 9.0), (3.5, 4.5)  # the type's size, if the name fits
 _SMALL_SHARE = 0.15
 _NOTE_SCALE = 0.5
 

@@ -90,6 +90,8 @@ def create(
 ) -> tuple[Campaign, Paired | None]:
     path = inputs.find_profile(given)
     profile, runner, paired = inputs.open_profile(path, rig, headless=not attended, arm=arm)
+    if not attended:
+        inputs.refuse_talk(profile, path)
     profile = _with_gates(profile, gates)
     planner_named(planner)  # a wrong option must leave no empty folder behind
     injected = parse_faults(profile, faults, runner)
@@ -136,6 +138,8 @@ def reopen(run: Path, rig: str | None, attended: bool) -> tuple[Campaign, Paired
     profile, runner, paired = inputs.open_profile(
         path, rig, headless=not attended, earlier=before.profile
     )
+    if not attended:
+        inputs.refuse_talk(profile, path)
     if paired:
         paired.refuse_if_taken()
     campaign = Campaign.resume(

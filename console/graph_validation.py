@@ -20,6 +20,7 @@ from dataflows.graph.file import Graph
 from dataflows.graph.manifest import BUILT_IN_FOLDER, Manifest
 from dataflows.graph.manifest_file import check_manifest
 from dataflows.graph.registry import LOCAL_FOLDER, Registry, user_folder
+from dataflows.graph.schemas import DIALOGUE_TASK
 from dataflows.runtime.launch import as_launched, environment
 from dataflows.runtime.private import DORA
 from engine.core.contract import Profile
@@ -31,6 +32,7 @@ def valid_graph(path: Path) -> tuple[Graph, list[str]]:
     """With what dora says of it. Raises `BadInputError`."""
     reading, folder = read_graph(path), path.absolute().parent
     registry = Registry.load([folder / LOCAL_FOLDER, user_folder()])
+    registry = registry.with_task(DIALOGUE_TASK)  # only a profile says which scene it is for
     if problems := check_graph(reading, registry, Context(folder, cards=Skills())):
         raise InvalidError(problems)
     return reading.graph, [*_cameras(reading.graph, folder), *ask_dora(reading.graph, path)]

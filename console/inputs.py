@@ -84,6 +84,15 @@ def open_profile(
     return profile, None if profile.task else open_runner(profile, path), paired
 
 
+def refuse_talk(profile: Profile, path: Path) -> None:
+    """For a command that has no console."""
+    if profile.talks_to_operator:
+        raise BadInputError(
+            f'{path}: scene.person is "operator", and there is no console here to reply in; '
+            'use `run` or `resume` in a terminal, without --no-tui, or set it to "script"'
+        )
+
+
 def open_runner(profile: Profile, path: Path) -> Runner:
     """Checks what the profile names, and starts nothing."""
     if profile.runner.kind is RunnerKind.BENCH:

@@ -70,6 +70,7 @@ class Rollout:
                 f"{path}: this graph moves hardware with no guard, so each run needs an approval; "
                 "use `benchside run`"
             )
+        inputs.refuse_talk(profile, path)
         start, flags = best_of(run, profile) if run else (profile.defaults, {})
         config = apply_settings(profile, start, settings)
         self._runner = inputs.open_runner(profile, path)

@@ -17,6 +17,8 @@ def need(view: View) -> str:
         return ""
     if prompt := view.live.prompt:
         return f"prompt {prompt.id}"
+    if (talk := view.live.talk) and talk.cue:
+        return f"reply {talk.cue.id}"
     if view.state.awaited:
         return f"restore {view.state.awaited}"
     return gate.id if (gate := view.state.open_gate) else ""

@@ -71,6 +71,8 @@ def _of_the_arm(view: View) -> Safety:
         return Safety("■ HALTED", "latched; nothing can move", _RESET, BAD)
     if motion is Motion.HELD:
         return Safety("◆ HELD", "lease ran out; moves again once renewed", stop, WARN)
+    if motion is Motion.LISTENING:
+        return Safety("◆ LISTENING", "the arm may move after a reply", stop, WARN)
     if motion is Motion.MOVING:
         meaning = (
             "pauses when these episodes end" if state.paused else "the arm is running episodes"

@@ -49,11 +49,14 @@ class Attendance:
             view = View(self._campaign.state, self._campaign.live())
             state = view.state
             has_operator = any(may for _, may in self._guests.copy().values())
+            talks = state.profile.talks_to_operator
             is_held = state.status is None and bool(
-                state.paused or state.open_gate or state.awaited
+                state.paused or state.open_gate or state.awaited or talks
             )
             self._count_down(self._is_dropped and is_held and not has_operator)
             is_attended = has_operator or (self._is_dropped and not self._has_given_up)
+            if talks and self._has_given_up:
+                self._campaign.stop("nobody came to talk to the robot")
             if state.rig and view.is_at_rig:
                 # Only the campaign's own console can arm, or give a verdict.
                 needs_console = state.rig.choice.info.needs_console or state.profile.task

@@ -16,6 +16,7 @@ from console.tui.seeking import destination
 from engine.core import orders
 from engine.core.errors import BadInputError
 from engine.core.rig import Answer
+from engine.core.talk import Reply, Stance
 from panels import wording
 from panels.page import PageKey
 from panels.view import Seat
@@ -45,6 +46,8 @@ class ConsoleApp(DeskApp, inherit_bindings=False):
         if isinstance(self.screen, TextDialog):
             return key.verb == "interrupt"
         if group is Group.REPLAY and (self.view.seat is not Seat.REPLAY or self.main.is_filtering):
+            return False
+        if group is Group.TALK and not self.view.state.profile.talks_to_operator:
             return False
         return key.in_dialogs or self.screen is self.main
 
@@ -121,6 +124,15 @@ class ConsoleApp(DeskApp, inherit_bindings=False):
 
     async def action_extend(self) -> None:
         await self._fill_in(sheets.extension(self.view))
+
+    async def action_talk(self, stance: str) -> None:
+        if talk := self.view.live.talk:
+            await self._fill_in(sheets.reply(talk, Stance(stance)))
+
+    def action_walk_away(self) -> None:
+        if cue := self.view.live.talk and self.view.live.talk.cue:
+            order = Reply(cue=cue.id, stance=Stance.LEAVE)
+            self.ask(questions.GIVE_UP, lambda: self.answer(self._give(order)))
 
     async def _fill_in(self, sheet: Sheet) -> None:
         def send(values: list[str]) -> str | None:

@@ -14,6 +14,7 @@ class Group(StrEnum):
     STOP = "Stopping"
     ORDER = "The campaign"
     RIG = "The rig"
+    TALK = "Talking to the robot"
     REPLAY = "The replay"
     PAGE = "Pages"
     LOOK = "Everywhere"
@@ -62,6 +63,13 @@ _GROUPS = {
         Key("s", "s", "rig('answer', 'success')", "The episode succeeded"),
         Key("f", "f", "rig('answer', 'failure')", "The episode failed"),
     ),
+    Group.TALK: (
+        Key("i", "i", "talk('speak')", "Ask for a carton, or correct the robot", takes_text=True),
+        Key(
+            "y", "y", "talk('agree')", "Agree to its offer, or accept the delivery", takes_text=True
+        ),
+        Key("w", "w", "walk_away", "Give up on this episode; asks first"),
+    ),
     Group.REPLAY: (
         Key("left", "←", "seek('event', -1)", "Go back one event"),
         Key("right", "→", "seek('event', 1)", "Go on one event"),
@@ -100,6 +108,7 @@ def keys_for(view: View) -> dict[Group, list[Key]]:
         Group.STOP: seat is not Seat.REPLAY,
         Group.ORDER: seat in (Seat.OWN, Seat.ATTACHED),
         Group.RIG: seat is Seat.OWN and view.state.rig is not None,
+        Group.TALK: seat in (Seat.OWN, Seat.ATTACHED) and view.state.profile.talks_to_operator,
         Group.REPLAY: seat is Seat.REPLAY,
     }
     return {

@@ -7,6 +7,7 @@ _KEPT = "Results are kept, and `benchside resume` goes on."
 QUIT = Ask("Quit", "Stop the campaign and quit?", _KEPT, "quit", "stay")
 STOP = Ask("Stop", "Stop the campaign?", f"What is running is cut short. {_KEPT}", "stop", "go on")
 DETACH = Ask("Quit", "Leave the campaign?", "It stays as it is, without you.", "leave", "stay")
+GIVE_UP = Ask("Give up", "Give up on this episode?", "It counts as a failure.", "give up", "go on")
 LEAVE_POWERED = Ask(
     "Quit",
     "Quit with the arm's motors on?",

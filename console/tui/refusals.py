@@ -1,9 +1,11 @@
 """Why a key cannot act, as far as the screen can tell. The campaign has the last word."""
 
 from console.tui.keys import KEYS, Group, Key
+from engine.core.talk import NOBODY_ASKS
 from engine.core.wording import LATCHED, NO_GATE, NOT_PAUSED
 from panels.view import Seat, View
 
+_ACTING = (Group.ORDER, Group.RIG, Group.TALK)
 _REPLAY = "This is a replay: nothing runs, and nothing can be changed."
 _ARMED = "No text field opens while the rig is armed."
 _UNGUARDED = "No text field opens while the graph may move hardware. Pause it first."
@@ -13,14 +15,18 @@ _NOT_CONNECTED = "The rig is not connected yet. That follows the approval of its
 def why_not(key: Key, view: View) -> str:
     """Empty where the key is to be tried. A stop is tried wherever anything could run."""
     group = KEYS[key.keys][0]
-    if view.seat is Seat.REPLAY and (group in (Group.ORDER, Group.RIG) or key.verb == "estop"):
+    if view.seat is Seat.REPLAY and (group in _ACTING or key.verb == "estop"):
         return _REPLAY
-    if group in (Group.ORDER, Group.RIG):
+    if group in _ACTING:
         if view.is_lost:
             return "The link to the campaign is lost, so nothing reaches it."
         if view.seat is Seat.WATCHING:
             return "You are watching: you can look, and Space stops, but nothing else."
         if why := _of_the_rig(view) if group is Group.RIG else _of_an_order(key.verb, view):
+            return why
+    if group is Group.TALK:
+        cue = view.live.talk and view.live.talk.cue
+        if why := NOBODY_ASKS if not cue else cue.why_not_agree * (key.keys == "y"):
             return why
     if key.verb == "filter" and view.is_armed:
         return _ARMED

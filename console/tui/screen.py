@@ -26,6 +26,7 @@ from panels.scrub import ScrubBar
 from panels.startup import StartupBanner
 from panels.status_bar import StatusBar
 from panels.stopping import stop_of
+from panels.talk import TalkBanner
 from panels.verdict import VerdictBanner
 from panels.view import Seat, View
 
@@ -55,6 +56,7 @@ class MainScreen(SteadyScreen[None]):
         self._bars += [ScrubBar()] if is_replay else []
         self._banners: list[Banner] = [LostBanner(), AlarmBanner(), StartupBanner()]
         self._banners += [GateBanner(), VerdictBanner(), PromptBanner(), EditProblemBanner()]
+        self._banners += [TalkBanner()] if profile.talks_to_operator else []
         self._stage: tuple[bool, str | None] = False, None
         self._wanted = HOME
         self._subject: str | None = None  # to select on the wanted page, once it has loaded

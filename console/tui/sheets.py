@@ -6,6 +6,7 @@ from console.tui.form import Blank, Sheet
 from engine.core.errors import BadInputError
 from engine.core.orders import MOST_TEXT, Decide, Extend, Note, Order, Propose
 from engine.core.state import Gate
+from engine.core.talk import MOST_WORDS, Reply, Stance, Talk
 from panels import wording
 from panels.view import View, headline_metric
 
@@ -73,9 +74,28 @@ def extension(view: View) -> Sheet:
     return Sheet("Extend the budget", "How much to add:", blanks, order, "The budget is extended.")
 
 
-def _prose(text: str) -> str:
-    if len(text) > MOST_TEXT:
-        raise BadInputError(f"That is {len(text):,} characters, and {MOST_TEXT:,} is the most.")
+def reply(talk: Talk, stance: Stance) -> Sheet:
+    """The robot gets the words. The key and the carton's name are for the verdict."""
+    cue = talk.cue
+    assert cue
+
+    def order(values: list[str]) -> Order:
+        text, wanted = (_prose(value, MOST_WORDS) for value in [*values, ""][:2])
+        return Reply(cue=cue.id, stance=stance, text=text, wanted=wanted.strip().casefold())
+
+    last = talk.lines[-1].text
+    if stance is Stance.SPEAK:
+        blanks = [Blank("Say"), Blank("You want", cue.wanted, ", ".join(cue.cartons))]
+        return Sheet("Reply; the robot gets only what you say", last, blanks, order, "")
+    if cue.is_served:
+        blanks = [Blank("Say", "thank you", "it ends the episode")]
+        return Sheet("Accept the delivery", last, blanks, order, "Recorded as a success.")
+    return Sheet("Agree", last, [Blank("Say", "yes", "or your own words")], order, "")
+
+
+def _prose(text: str, most: int = MOST_TEXT) -> str:
+    if len(text) > most:
+        raise BadInputError(f"That is {len(text):,} characters, and {most:,} is the most.")
     return text
 
 

@@ -23,7 +23,7 @@ from dataflows.graph.file import Graph, Node, is_foreign
 from dataflows.graph.manifest import Manifest
 from dataflows.graph.metrics import metrics_of
 from dataflows.graph.registry import Registry
-from dataflows.graph.schemas import SCHEMAS
+from dataflows.graph.schemas import DIALOGUE_TASK, SCHEMAS
 from dataflows.graph.settings import CONTROL_DT_S, SMALLEST_BATCH, Settings
 from dataflows.graph.slots import needed, with_filter, with_node, without_filter
 from dataflows.graph.verifiers import verifier_problems
@@ -106,10 +106,10 @@ class Bench:
             environment=RIG if self.is_on_rig else self.settings.simulator.node,
             cards=_cards() if self.is_on_rig else None,
         )
-        own = self.settings.scene.own
-        return check_graph(
-            graph, self.registry.with_task(own.columns) if own else self.registry, context
-        )
+        scene, registry = self.settings.scene, self.registry
+        if scene.own or scene.task == "dialogue":
+            registry = registry.with_task(scene.own.columns if scene.own else DIALOGUE_TASK)
+        return check_graph(graph, registry, context)
 
     def with_slots(self) -> Self:
         """Its profile has a parameter for each of `[nodes] slots`."""

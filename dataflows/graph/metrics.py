@@ -3,6 +3,7 @@
 from dataflows.graph.settings import SceneSettings
 from engine.core.contract import Perception
 from engine.core.observation import MetricKind
+from engine.core.talk import Course
 
 METRICS = {
     "success_rate": MetricKind.RATE,
@@ -29,4 +30,6 @@ def metrics_of(scene: SceneSettings, perception: Perception) -> dict[str, Metric
         metrics |= _VERIFIER_METRICS
     if scene.reset == "robot":
         metrics |= _RESET_METRICS
+    if scene.task == "dialogue":
+        metrics |= {f"success_{course}": MetricKind.RATE for course in Course}
     return metrics

@@ -141,3 +141,6 @@ SCHEMAS: dict[str, Schema] = {
         rate="step",
     ),
 }
+
+DIALOGUE_TASK = SCHEMAS["task"].columns | {"conversation": "text", "shelf_m": "float[levels][2][3]"}
+"""The columns of `task` where the scene is a dialogue."""

@@ -12,7 +12,7 @@ from dataflows.graph.settings import Settings
 from engine.core.live import Motion, Sample, Scene
 from engine.core.model import Config, Record
 from engine.core.observation import ClampSummary
-from engine.core.talk import Reply, Talk
+from engine.core.talk import Course, Reply, Talk
 from engine.guard.limits import Limits
 
 REPORT_EVERY_S = 0.2
@@ -78,19 +78,6 @@ class Reset(StrEnum):
     NEEDLESS = "needless"  # nothing had moved
     FAILED = "failed"
     IMPOSSIBLE = "impossible"  # the arm was not home, or a carton had fallen or strayed
-
-
-class Course(StrEnum):
-    """When the person in a dialogue changes their mind."""
-
-    PLAIN = "plain"
-    CORRECTED = "corrected"  # when asked to confirm
-    RETURNED = "returned"  # after a delivery
-    BOTH = "both"
-
-    @classmethod
-    def of(cls, is_corrected: bool, is_returned: bool) -> "Course":
-        return list(cls)[is_corrected + 2 * is_returned]
 
 
 class Verdict(Record):

@@ -9,8 +9,9 @@ from pathlib import Path
 
 from dataflows.runtime.agreement import EXHIBITS, agreement
 from dataflows.runtime.dispatch import Share
-from dataflows.runtime.messages import Course, Reset, Verdict
+from dataflows.runtime.messages import Reset, Verdict
 from engine.core.observation import Metric, MetricKind
+from engine.core.talk import Course
 
 
 def measure(episodes: int, verdicts: Sequence[Verdict]) -> dict[str, Metric]:

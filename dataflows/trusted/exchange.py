@@ -3,8 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from dataflows.runtime.messages import Course
-from engine.core.talk import Cue, Line, Reply, Speaker, Stance, Talk
+from engine.core.talk import Course, Cue, Line, Reply, Speaker, Stance, Talk
 
 
 class Exchange:

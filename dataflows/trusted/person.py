@@ -4,9 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from dataflows.runtime.messages import Course
 from dataflows.trusted import phrases
-from engine.core.talk import Cue, Reply, Stance
+from engine.core.talk import Course, Cue, Reply, Stance
 
 _STREAM = 7001  # apart from the scene's draws
 _UNSTOCKED_SHARE, _VAGUE_SHARE, _FILLER_SHARE = 0.1, 0.05, 0.35

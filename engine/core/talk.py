@@ -14,6 +14,19 @@ MOST_WORDS = 500
 NOBODY_ASKS = "The robot is not waiting for a reply."
 
 
+class Course(StrEnum):
+    """When the person in a dialogue changes their mind."""
+
+    PLAIN = "plain"
+    CORRECTED = "corrected"  # when asked to confirm
+    RETURNED = "returned"  # after a delivery
+    BOTH = "both"
+
+    @classmethod
+    def of(cls, is_corrected: bool, is_returned: bool) -> "Course":
+        return list(cls)[is_corrected + 2 * is_returned]
+
+
 class Speaker(StrEnum):
     PERSON = "person"
     ROBOT = "robot"

@@ -8,9 +8,10 @@ from dataflows.nodes.talk.reasoning import Decision, decide
 from dataflows.runtime.ports import Ports
 from engine.guard.kinematics import Floats
 
-# In lengths of the carton that goes back, so that they suit a shelf of any size.
-_FROM_FRONT, _FROM_SIDES = 0.9, 2.3
-_ROOM_ENOUGH, _LEAST_ROOM = 2.6, 1.2  # between its centre and a neighbour's
+# In lengths of the longest carton, so that they suit a shelf of any size.
+_FROM_FRONT, _FROM_SIDES = 0.85, 2.0
+_ROOM_ENOUGH, _LEAST_ROOM = 2.6, 1.2  # between centres on one level
+_HEADROOM = 1.2  # of a carried carton's base over its level, in heights of the tallest
 _SPOTS = 41  # tried along each level
 
 
@@ -18,7 +19,7 @@ def choose(task: Columns, seen: Columns) -> tuple[Columns, Columns]:
     """The `target` and `say` topics."""
     rows = len(task["conversation"])
     target = {name: np.full((rows, 3), np.nan) for name in ("position_m", "size_m", "place_m")}
-    target |= {name: np.full(rows, np.nan) for name in ("yaw_rad", "place_yaw_rad")}
+    target |= {name: np.full(rows, np.nan) for name in ("yaw_rad", "place_yaw_rad", "over_m")}
     decisions = []
     for row in range(rows):
         is_there = np.isfinite(seen["position_m"][row]).all(axis=1)
@@ -52,24 +53,26 @@ def _turn(task: Columns, seen: Columns) -> tuple[Decision, Columns]:
     if not in_tray.any():
         return decision, aim
     along_x_m, along_y_m, _ = aim["size_m"]
-    place_m = free_place(levels_m, places_m[~in_tray], max(along_x_m, along_y_m))
+    place_m = free_place(levels_m, places_m[~in_tray], seen["size_m"][:, :2].max())
     if place_m is None:
         return Decision(Act.REFUSE, "I see no room on the shelf to put this one back."), {}
     lengthwise_rad = np.array(0.0 if along_x_m >= along_y_m else np.pi / 2)
-    return decision, aim | {"place_m": place_m, "place_yaw_rad": lengthwise_rad}
+    over_m = place_m[2] + _HEADROOM * seen["size_m"][:, 2].max()
+    return decision, aim | {"place_m": place_m, "place_yaw_rad": lengthwise_rad, "over_m": over_m}
 
 
 def free_place(levels_m: Floats, others_m: Floats, length_m: float) -> Floats | None:
     """Near the front of a level, with room for the hand to either side."""
-    spots = []
-    for (front_m, right_m, height_m), (_, left_m, _) in levels_m:
+    best_m, most_room = None, _LEAST_ROOM
+    for (front_m, right_m, height_m), (back_m, left_m, _) in levels_m:
         side_m = _FROM_SIDES * length_m
-        for y_m in np.linspace(right_m + side_m, left_m - side_m, _SPOTS):
-            spots.append((front_m + _FROM_FRONT * length_m, y_m, height_m))
-    spots_m = np.array(spots)
-    apart_m = np.linalg.norm(spots_m[:, None, :2] - others_m[:, :2], axis=2)
-    room = apart_m.min(axis=1, initial=_ROOM_ENOUGH * length_m) / length_m
-    return spots_m[room.argmax()] if room.max() >= _LEAST_ROOM else None
+        along_m = np.linspace(right_m + side_m, left_m - side_m, _SPOTS)
+        taken_m = others_m[(others_m[:, 0] > front_m) & (others_m[:, 0] < back_m), 1]
+        room = (np.abs(along_m[:, None] - taken_m) / length_m).min(axis=1, initial=_ROOM_ENOUGH)
+        if room.max() > most_room:
+            best_m = np.array([front_m + _FROM_FRONT * length_m, along_m[room.argmax()], height_m])
+            most_room = room.max()
+    return best_m
 
 
 def main() -> None:

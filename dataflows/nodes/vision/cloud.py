@@ -20,8 +20,8 @@ NO_READING_M = -1e3
 def depth_of(frame: Frame) -> NDArray[np.float32]:
     if frame.depth_m is None:
         raise ValueError(
-            f"the frame from the camera {str(frame.camera)!r} has no depth, and cartons are found by "
-            "their shape: use a depth camera, or set depth = true for this one"
+            f"the frame from the camera {str(frame.camera)!r} has no depth, and cartons are found "
+            "by their shape: use a depth camera, or set depth = true for this one"
         )
     return frame.depth_m
 

@@ -51,15 +51,15 @@ WORKING_ON = {
 }
 
 
-def copy_pick(folder, profile=lambda table: None, graph=lambda nodes: None):
+def copy_pick(folder, profile=lambda table: None, graph=lambda nodes: None, name="pick"):
     """`profile` and `graph` change the parsed files in place; nodes are keyed by id."""
-    shutil.copytree(PICK, folder, dirs_exist_ok=True)
+    shutil.copytree(PICK.with_name(name), folder, dirs_exist_ok=True)
     table = tomllib.loads((folder / "profile.toml").read_text())
-    nodes = {n["id"]: n for n in yaml.safe_load((folder / "pick.yml").read_text())["nodes"]}
+    nodes = {n["id"]: n for n in yaml.safe_load((folder / f"{name}.yml").read_text())["nodes"]}
     profile(table)
     graph(nodes)
     (folder / "profile.toml").write_text(tomli_w.dumps(table))
-    (folder / "pick.yml").write_text(yaml.safe_dump({"nodes": list(nodes.values())}))
+    (folder / f"{name}.yml").write_text(yaml.safe_dump({"nodes": list(nodes.values())}))
     return folder / "profile.toml"
 
 

@@ -1,16 +1,12 @@
 """Recorded frames. None is from a real camera: each is rendered here, and distorted here."""
 
-import shutil
 import threading
-import tomllib
 from contextlib import closing
 
 import cv2
 import numpy as np
 import pyarrow as pa
 import pytest
-import tomli_w
-import yaml
 
 from dataflows.graph.cameras import CameraSettings
 from dataflows.graph.settings import SceneSettings
@@ -25,7 +21,7 @@ from engine.core.runner import Job
 from hardware.cameras.camera import Camera
 from hardware.rigs.cameras import camera_from_args
 from tests.support.calibrations import LENS, write_calibration
-from tests.support.pick import PICK, WORKING
+from tests.support.pick import WORKING, copy_pick
 
 K1, SEEDS = -0.3, (1, 2)
 IMAGES = "--calibration eye.toml --recording rgb_%02d.png --depth-recording depth_%02d.png"
@@ -66,16 +62,15 @@ def record_shelf(folder):
 
 def pick_camera_reading(folder, args):
     """`pick-camera`, whose simulator gives no frames."""
-    shutil.copytree(PICK.with_name("pick-camera"), folder, dirs_exist_ok=True)
-    graph, path = folder / "pick-camera.yml", folder / "profile.toml"
-    sim, detector, *others = yaml.safe_load(graph.read_text())["nodes"]
-    sim |= {"path": "benchside:mujoco", "outputs": ["task", "state"]}
-    detector["inputs"]["frames"] = "eye/frames"
-    eye = {"id": "eye", "path": "benchside:camera", "args": args, "outputs": ["frames"]}
-    nodes = [sim, eye | {"inputs": {"task": "sim/task"}}, detector, *others]
-    graph.write_text(yaml.safe_dump({"nodes": nodes}))
+
+    def rewire(nodes):
+        nodes["sim"] |= {"path": "benchside:mujoco", "outputs": ["task", "state"]}
+        nodes["eye"] = {"id": "eye", "path": "benchside:camera", "args": args}
+        nodes["eye"] |= {"inputs": {"task": "sim/task"}, "outputs": ["frames"]}
+        nodes["detector"]["inputs"]["frames"] = "eye/frames"
+
     simulator = {"processes": 1, "batch": 2, "silence_s": 60}
-    path.write_text(tomli_w.dumps(tomllib.loads(path.read_text()) | {"simulator": simulator}))
+    path = copy_pick(folder, lambda t: t.update(simulator=simulator), rewire, "pick-camera")
     return load_profile(path), path
 
 

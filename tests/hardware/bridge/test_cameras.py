@@ -1,0 +1,127 @@
+"""A rig's cameras in a campaign. Those that give frames here are emulated."""
+
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+
+from console.rigs.using import pair
+from dataflows.robots.registry import arm_named
+from engine.core.errors import BadInputError, BlockedError
+from engine.core.rig import Answer, Question, RigMode
+from tests.support.bridged import Operated, patient_rig
+from tests.support.calibrations import write_calibration
+from tests.support.pick import PICK, copy_pick
+
+RIG = """\
+name = "bench"
+arm = { model = "ur5e", driver = "ur", host = "127.0.0.1", gripper = "robotiq" }
+hold = { when_hot = "hold", when_unattended = "hold" }
+[[cameras]]
+name = "eye"
+"""
+DEVICES = 'calibration = "eye.toml"\ndevice = "video0"\ndepth_device = "video1"'
+
+
+def pick_camera(folder, **scene):
+    def change(table):
+        table["arms"]["ur5e"]["scene"] |= scene
+        table["simulator"] = {"silence_s": 60}
+
+    return copy_pick(folder, change, name="pick-camera")
+
+
+def paired_with(folder, keys, profile=None, **scene):
+    write_calibration(folder)
+    write_calibration(folder, "flat.toml", depth=None)
+    (folder / "rig.toml").write_text(RIG + keys)
+    return pair(profile or pick_camera(folder, **scene), str(folder / "rig.toml"), headless=False)
+
+
+@pytest.mark.parametrize(
+    ("keys", "scene", "words"),
+    [
+        ('device = "video0"', {}, "cameras: has none with a calibration"),
+        ('device = "video0"\ncalibration = "flat.toml"', {}, r"calibration: has no \[depth\]"),
+        (DEVICES.replace("device", "recording"), {}, "recording: does not show what is in front"),
+        ('calibration = "eye.toml"\nemulator = "."', {}, "emulator: does not film this rig's arm"),
+        (DEVICES, {"cameras": {"side": {}}}, "has no calibrated side, which the profile names"),
+        (DEVICES, {"reset": "robot"}, "scene.reset: a rig's scene is set by hand"),
+        (DEVICES, {"task": "occluded"}, 'scene.task: "occluded" takes several turns'),
+    ],
+)
+def test_what_a_rig_cannot_give_is_refused_before_anything_starts(tmp_path, keys, scene, words):
+    with pytest.raises(BadInputError, match=words):
+        paired_with(tmp_path, keys, **scene)
+
+
+def test_masks_are_refused_and_a_profile_without_frames_opens_no_camera(tmp_path):
+    with pytest.raises(BadInputError, match="its graph reads masks"):
+        paired_with(tmp_path, DEVICES, PICK.with_name("pick-segmented") / "profile.toml")
+    paired_with(tmp_path, DEVICES, PICK / "profile.toml").refuse_if_taken()
+
+
+def test_a_missing_camera_or_an_edited_calibration_blocks_a_run(tmp_path):
+    paired = paired_with(tmp_path, DEVICES)
+    with pytest.raises(BlockedError, match=r"camera eye: .*video0 is missing"):
+        paired.refuse_if_taken()
+    write_calibration(tmp_path, distortion=[0.1, 0, 0, 0])
+    with pytest.raises(BlockedError, match=r"eye\.toml changed during the run"):
+        paired.refuse_if_taken()
+
+
+def test_neither_the_console_nor_the_bridge_imports_opencv(tmp_path):
+    path = pick_camera(tmp_path, verifier="camera")
+    code = (
+        "import sys, pathlib, hardware.bridge.node, console.rigs.using as using\n"
+        f"using.pair(pathlib.Path('{path}'), 'ur5e-emulated', headless=True).runner._fit.scene(1)\n"
+        "print({'cv2', 'numba'} & {*sys.modules})"
+    )
+    assert subprocess.check_output([sys.executable, "-c", code], text=True) == "set()\n"
+
+
+def test_the_camera_judges_the_operator_takes_its_abstention_and_a_refusal_moves_nothing(tmp_path):
+    """Each episode is cut short, after a second."""
+    path, home_rad = (
+        pick_camera(tmp_path, verifier="camera", episode_s=1),
+        arm_named("ur5e").home_rad,
+    )
+    with Operated(path, patient_rig(tmp_path, "ur5e"), "ur5e") as runner:
+        emulator, config = runner.emulator, runner._fit.bench.profile.defaults
+
+        def set_off(name):
+            runner.begin(config, folder=tmp_path / name)
+            runner.asked(Question.ARM)
+            emulator.place(home_rad)
+            runner.arm_it()
+            return runner.running
+
+        emulator.cover("overhead")
+        seen = set_off("refused").result(120)
+        assert (seen.failures, seen.fault) == ({"refused": 1}, None)
+        assert seen.grounds.startswith("the policy said: ")
+        goals_rad = [each.goal_rad for each in emulator.commands() if each.kind == "goal"]
+        assert np.abs(np.subtract(goals_rad, home_rad)).max() < 0.01
+        assert "lane_1/sim.frames.arrows" in seen.traces
+        assert not any("objects" in name for name in seen.traces)
+
+        emulator.cover("overhead", False)
+        runner.hold("ada")
+        runner.becomes(RigMode.DISARMED)
+        emulator.cover("top")
+        set_off("referred")
+        prompt = runner.asked(Question.VERDICT)
+        assert "abstained: before the episode" in prompt.text
+        assert "(injected: top covered)" in prompt.text
+        assert runner.status.mode is RigMode.DISARMED and "prompt" in runner.arm("ada")
+        runner.say(Answer.FAILURE)
+        seen = runner.running.result(120)
+        assert (seen.failures, seen.judged_by) == ({"failure": 1}, "ada")
+        assert (seen.values["abstentions"], seen.values["verifier_agreement"]) == (1, 0)
+
+        emulator.cover("top", False)
+        seen = set_off("judged").result(120)
+        assert (seen.failures, seen.judged_by) == ({"timeout": 1}, "camera")
+        assert seen.truth and seen.values["frames_per_episode"] == 1
+        assert "lane_1/verifier/after-top.jpg" in seen.traces

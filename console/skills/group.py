@@ -38,7 +38,10 @@ def register(
         typer.Option(metavar="ID,ID", help="The skill's nodes. By default, all but the trusted."),
     ] = None,
     robot: Annotated[
-        str | None, typer.Option(metavar="ARM", help="By default, the run's or the profile's.")
+        str | None,
+        typer.Option(
+            metavar="ARM", help="A name or a file. By default, the run's or the profile's."
+        ),
     ] = None,
     replace: Annotated[
         bool, typer.Option("--replace", help="If it passes, replace a skill of this name.")

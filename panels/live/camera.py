@@ -93,10 +93,10 @@ class Framing:
     def lens(self, scene: Scene, camera: Camera, width: int, height: int) -> Lens:
         fixtures = [box for box in scene.boxes if box.role is Role.FIXTURE and not is_ground(box)]
         flat = camera.axes[:2].T
-        # Not the loose objects, as one that falls from the table would take the frame with it.
-        points = [
-            corners(box) @ flat for box in fixtures or (() if scene.capsules else scene.boxes)
-        ]
+        # On a bare table its objects, but not one that falls and would take the frame with it.
+        loose = [b for b in scene.boxes if b.role is not Role.FIXTURE and b.centre_m[2] >= 0]
+        held = fixtures or (loose if scene.capsules else scene.boxes)
+        points = [corners(box) @ flat for box in held]
         for capsule in scene.capsules:
             ends = np.array([capsule.start_m, capsule.end_m]) @ flat
             points += [ends - capsule.radius_m, ends + capsule.radius_m]

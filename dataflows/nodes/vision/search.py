@@ -36,22 +36,21 @@ class _View:
         self._levels_m, self._size_m = task["levels_m"][row], seen["size_m"][row]
         self._at_m, self._yaw_rad = seen["position_m"][row], seen["yaw_rad"][row]
         self._is_named = seen["name"][row] == self._wanted
+        self._is_tall = (self._size_m[:, 2] >= params.tall_m) & ~self._is_named
         self._is_sure = seen["confidence"][row] >= params.min_confidence
         self._found, self._why = find_named(seen, row, self._wanted, params.min_confidence)
 
     def decide(self) -> Move | str:
         """A move, or why there is none."""
-        suspects = self._suspects()
-        away_m = self._distances_m(self._at_m[self._is_named][:, None])[:, suspects]
-        if self._found is not None and not (away_m < _CLOSE_M).any():
+        away_m = self._distances_m(self._at_m[self._is_named][:, None])
+        if self._found is not None and not (away_m[:, self._is_tall] < _CLOSE_M).any():
             return Move(self._found, self._tray_m)
-        if not len(suspects):
-            return f"{self._why}, and nothing more that could hide it"
+        if not len(suspects := self._suspects()):
+            why = self._why or f"A tall carton stands too near the {self._wanted}"
+            return f"{why}, and there is nothing left that I may move"
         # A glimpse of it says which to move. Without one, the shortest carry goes first.
-        cost_m = (
-            away_m.min(axis=0) if len(away_m) else self._distances_m(self._aside_m[1])[suspects]
-        )
-        carton = int(suspects[cost_m.argmin()])
+        cost_m = away_m.min(axis=0) if len(away_m) else self._distances_m(self._aside_m[1])
+        carton = int(suspects[cost_m[suspects].argmin()])
         return self._set_aside(carton) or "I see no free place to put a carton aside"
 
     def over_m(self, move: Move) -> float:
@@ -75,8 +74,7 @@ class _View:
         shares = np.abs([np.cos(self._yaw_rad), np.sin(self._yaw_rad)]).T
         room_m = high_m[..., 0] - at_m[:, 0] - (size_m[:, :2] * shares).sum(axis=1) / 2
         has_room = (is_on & (room_m >= self._params.room_m)).any(axis=0)
-        is_tall = size_m[:, 2] >= self._params.tall_m
-        return np.flatnonzero(has_room & is_tall & self._is_sure & ~self._is_named)
+        return np.flatnonzero(has_room & self._is_tall & self._is_sure)
 
     def _set_aside(self, carton: int) -> Move | None:
         """In a row across the patch, longer side ahead, from its far left end."""

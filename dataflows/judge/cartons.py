@@ -12,7 +12,7 @@ from engine.guard.kinematics import Floats
 _FEWEST, _MOST, _ACROSS = 20, 500, 400
 _YAWS_RAD = np.radians(np.arange(-90, 90, 2))
 _AXES = np.array([[[np.cos(a), np.sin(a)], [-np.sin(a), np.cos(a)]] for a in _YAWS_RAD])
-_LID_M = 0.007
+_LID_M, _WHOLE = 0.007, 0.2
 
 
 @dataclass(frozen=True)
@@ -26,12 +26,14 @@ class Carton:
 
 
 def find_cartons(sights: Sequence[Sight], products: Sequence[Product]) -> dict[str, Carton]:
-    """Each from the camera that looks down most steeply among those that see it."""
-    found: dict[str, Carton] = {}
+    """Each from the steepest camera that sees its whole top, or else any of it."""
+    whole: dict[str, Carton] = {}
+    partial: dict[str, Carton] = {}
     for sight in sorted(sights, key=lambda sight: sight.frame.pose[2, 2]):
-        if len(found) < len(products):
-            found = dict(_cartons_in(sight, products)) | found
-    return found
+        for product, carton in _cartons_in(sight, products) if len(whole) < len(products) else ():
+            is_whole = carton.lid_misfit_m < _WHOLE * product.size_m[0]
+            (whole if is_whole else partial).setdefault(product.name, carton)
+    return partial | whole
 
 
 def clump(points: Floats, product: Product) -> Floats:
@@ -41,7 +43,7 @@ def clump(points: Floats, product: Product) -> Floats:
     return near
 
 
-def _cartons_in(sight: Sight, products: Sequence[Product]) -> Iterator[tuple[str, Carton]]:
+def _cartons_in(sight: Sight, products: Sequence[Product]) -> Iterator[tuple[Product, Carton]]:
     pixels = sight.ranged(sight.grid(_ACROSS))
     kinds = sight.products(pixels)
     for index, product in enumerate(products):
@@ -50,7 +52,7 @@ def _cartons_in(sight: Sight, products: Sequence[Product]) -> Iterator[tuple[str
             top_m = np.quantile(points[:, 2], 0.9)
             middle_m, axes, _ = _outline(points, product)
             *_, misfit_m = _outline(points[points[:, 2] > top_m - _LID_M], product)
-            yield product.name, Carton(np.append(middle_m, top_m), axes, misfit_m)
+            yield product, Carton(np.append(middle_m, top_m), axes, misfit_m)
 
 
 def _outline(points: Floats, product: Product) -> tuple[Floats, Floats, float]:

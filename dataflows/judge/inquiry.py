@@ -8,7 +8,7 @@ from dataflows.graph.frames import Frame
 from dataflows.judge.cartons import Carton, find_cartons
 from dataflows.judge.sight import Sight, flaw
 from dataflows.judge.terms import Finding, Judgement, Station, mm
-from dataflows.judge.touches import best_eye
+from dataflows.judge.touches import level_eyes
 from dataflows.judge.watch import LATEST_S, Watch
 
 _NUDGED = 0.35  # of `Station.shifted_m`: more than two sightings of a still carton differ by
@@ -29,21 +29,26 @@ class Inquiry:
         self._before: dict[str, Carton] = {}
         self._watch: Watch | None = None
         self._blindness = _flaws(before, "before") or self._survey(self._sights(before))
-        self.cameras = (self._watch.camera,) if self._watch else ()
-        """Those that `watch` needs. It ignores any others."""
-        self.wait_s = LATEST_S
+
+    @property
+    def cameras(self) -> tuple[str, ...]:
+        """Those that the next `watch` needs. Once there are none, it has seen enough."""
+        return self._watch.cameras if self._watch else ()
+
+    @property
+    def wait_s(self) -> float:
         """How soon it wants to `watch` again. Later frames serve, but it may miss a touch."""
+        return self._watch.wait_s if self._watch else LATEST_S
 
     @property
     def evidence(self) -> dict[str, Sequence[Frame]]:
         """The frames that the judgement rests on, by moment."""
-        during = self._watch.evidence if self._watch else {}
-        return self._moments | {moment: [frame] for moment, frame in during.items()}
+        return self._moments | (self._watch.evidence if self._watch else {})
 
     def watch(self, frames: Sequence[Frame]) -> None:
         """While the arm moves."""
-        if watch := self._watch:
-            self.wait_s = watch.look(next((f for f in frames if f.camera == watch.camera), None))
+        if self._watch:
+            self._watch.look(frames)
 
     def close(self, after: Sequence[Frame], out_of_time: bool = False) -> Judgement:
         """`after` is taken once the arm is back at home, or else when time has run out."""
@@ -76,8 +81,8 @@ class Inquiry:
             if self._is_in_tray(self._before[name]):
                 return f"the {name} was in the tray before the episode"
         index, carton = names.index(self._wanted), self._before[self._wanted]
-        if self._station.watches_touches and (eye := best_eye(sights, carton, index)):
-            self._watch = Watch(eye, self._station, index, carton)
+        if self._station.watches_touches and (eyes := level_eyes(sights, carton, index)):
+            self._watch = Watch(eyes, self._station, index, carton)
         return ""
 
     def _frozen(self, after: Sequence[Frame]) -> str:

@@ -12,7 +12,7 @@ from engine.guard.kinematics import Floats
 Pixels = NDArray[np.intp]
 """Places in a flattened image."""
 
-ALIKE = 0.1  # between two tints
+_ALIKE = 0.1  # between two tints
 _DARKEST = 45  # red, green and blue together: below it, a tint is mostly noise
 _LEAST_USABLE, _FLAT = 0.25, 4
 _GLANCE = np.s_[::8, ::8]
@@ -49,10 +49,10 @@ class Sight:
         self._rays = frame.pose[:3, :3] @ np.linalg.inv(frame.intrinsics)
 
     def grid(self, across: int) -> Pixels:
-        """About this many columns, and rows as far apart."""
+        """About this many columns, and rows as far apart. It has the image's two axes."""
         height, width = self.frame.rgb.shape[:2]
         step = max(1, width // across)
-        return np.add.outer(width * np.arange(0, height, step), np.arange(0, width, step)).ravel()
+        return np.add.outer(width * np.arange(0, height, step), np.arange(0, width, step))
 
     def around(self, corners_m: Floats) -> Pixels:
         """The rectangle that these points span in the image, where it has depth."""
@@ -67,8 +67,15 @@ class Sight:
 
     def products(self, pixels: Pixels) -> NDArray[np.int8]:
         """Each one's place among the products, or -1."""
-        red, green, blue = (self.rgb[pixels] >> 2).T
+        red, green, blue = np.moveaxis(self.rgb[pixels] >> 2, -1, 0)
         return _palette(self._products)[red, green, blue]
+
+    def is_foreign(self, pixels: Pixels) -> NDArray[np.bool_]:
+        """Clearly no product's, though a pixel on an edge takes some colour from its neighbours."""
+        own = tint(np.array([product.colour for product in self._products]))
+        apart = np.linalg.norm(tint(self.rgb[pixels].astype(float))[:, None] - own, axis=2)
+        is_foreign: NDArray[np.bool_] = (apart > 0.6 * np.linalg.norm(own - 1 / 3, axis=1)).all(1)
+        return is_foreign
 
     def points(self, pixels: Pixels) -> Floats:
         v, u = np.divmod(pixels, self.frame.rgb.shape[1])
@@ -86,5 +93,5 @@ def _palette(products: tuple[Product, ...]) -> NDArray[np.int8]:
     colours = 4 * np.moveaxis(np.indices((64, 64, 64), dtype=float), 0, -1) + 1.5
     tints = tint(colours)
     apart = np.array([np.linalg.norm(tints - tint(np.array(p.colour)), axis=-1) for p in products])
-    is_known = (apart.min(axis=0) < ALIKE) & (colours.sum(axis=-1) > _DARKEST)
+    is_known = (apart.min(axis=0) < _ALIKE) & (colours.sum(axis=-1) > _DARKEST)
     return np.where(is_known, apart.argmin(axis=0), -1).astype(np.int8)

@@ -1,6 +1,7 @@
-"""Follows an episode through one camera, and says whether the arm touched anything."""
+"""Follows an episode through the level cameras, and says whether the arm touched anything."""
 
 import math
+from collections.abc import Sequence
 
 from dataflows.graph.frames import Frame
 from dataflows.judge.cartons import Carton
@@ -9,57 +10,82 @@ from dataflows.judge.terms import Finding, Judgement, Station, mm
 from dataflows.judge.touches import Headroom, Surroundings
 
 SOONEST_S, LATEST_S = 0.02, 0.3
-_BRAKING_M_S2 = 8
+_BRAKING_M_S2, _NEAR_M = 8, 0.03
 # In pixels. Each edge is found up to one pixel short, so a touch does not measure as nothing.
-_TOUCHING, _CLEAR, _CLEAR_ASIDE = 0.8, 1.5, 6
+_TOUCHING, _CLEAR, _GRASPING = 0.8, 1.5, -3
+_CLEAR_ASIDE = 12  # what is nearer to a surface than the depth's noise looks like part of it
+
+
+class _Eye:
+    """The least distances that one camera has seen so far."""
+
+    def __init__(self, before: Sight, station: Station, index: int, carton: Carton) -> None:
+        self.before, self._products = before.frame, station.products
+        self._headroom = Headroom(before, station, index, carton)
+        self._surroundings = Surroundings(before, station, index)
+        self.pixel_m = self._headroom.pixel_m
+        self.gap_m = self.aside_m = math.inf
+        self.beside = ""
+        self.evidence: dict[str, Frame] = {}
+
+    def look(self, frame: Frame) -> tuple[float, bool]:
+        """Returns the arm's clearance now, and whether the hand is near anything."""
+        now, tips_m, gap_m = Sight(frame, self._products), math.inf, math.inf
+        if self._headroom.is_at_rest(now):
+            tips_m, gap_m = self._headroom.measure(now)
+            if tips_m < _GRASPING * self.pixel_m and gap_m < self.gap_m:
+                self.gap_m, self.evidence["grasp"] = gap_m, frame
+        aside_m, beside = self._surroundings.nearest(now)
+        if beside and aside_m < self.aside_m:
+            self.aside_m, self.beside, self.evidence["nearest"] = aside_m, beside, frame
+        return min(gap_m, aside_m), tips_m < 0 or min(gap_m, aside_m) < _NEAR_M
 
 
 class Watch:
-    def __init__(self, before: Sight, station: Station, index: int, carton: Carton) -> None:
-        self.camera, self._before = before.frame.camera, before.frame
-        self._products, self._name = station.products, station.products[index].name
-        self._headroom = Headroom(before, carton, station.products[index], index)
-        self._surroundings = Surroundings(before, station, index)
-        self.gap_m = self.aside_m = math.inf  # the least so far
-        self._beside = self._blindness = ""
-        self.saw_grasp = False
-        self.evidence: dict[str, Frame] = {}
+    """The first camera follows the whole episode. The others join while the hand is near."""
 
-    def look(self, frame: Frame | None) -> float:
-        """Returns how long the arm would need to come to rest on what is nearest to it."""
-        if frame is None or frame.rgb.shape != self._before.rgb.shape:
-            self._blindness = f"camera {self.camera} missed a frame"
-            return LATEST_S
-        if why := flaw(frame):
-            self._blindness, self.evidence["unusable"] = why, frame
-            return LATEST_S
-        now, gap_m = Sight(frame, self._products), math.inf
-        if self._headroom.is_at_rest(now):
-            tips_m, gap_m = self._headroom.measure(now)
-            if tips_m < -3 * self._headroom.pixel_m and gap_m < self.gap_m:
-                self.gap_m, self.saw_grasp, self.evidence["grasp"] = gap_m, True, frame
-        aside_m, beside = self._surroundings.nearest(now)
-        if beside and aside_m < self.aside_m:
-            self.aside_m, self._beside, self.evidence["nearest"] = aside_m, beside, frame
-        if self.touch():
-            return LATEST_S
-        braking_s = math.sqrt(2 * max(min(gap_m, aside_m), 0) / _BRAKING_M_S2)
-        return min(max(braking_s, SOONEST_S), LATEST_S)
+    def __init__(self, eyes: Sequence[Sight], station: Station, index: int, carton: Carton) -> None:
+        self._eyes = {eye.frame.camera: _Eye(eye, station, index, carton) for eye in eyes}
+        self._name, self._blindness = station.products[index].name, ""
+        self._unusable: list[Frame] = []
+        self.cameras, self.wait_s = tuple(self._eyes)[:1], LATEST_S
+
+    @property
+    def evidence(self) -> dict[str, Sequence[Frame]]:
+        seen = [eye.evidence for eye in self._eyes.values()]
+        kept = {name: [e[name] for e in seen if name in e] for name in ("grasp", "nearest")}
+        return {name: some for name, some in (kept | {"unusable": self._unusable}).items() if some}
+
+    def look(self, frames: Sequence[Frame]) -> None:
+        """The next look is due when the arm could have come to rest on what is nearest."""
+        given, looks = {frame.camera: frame for frame in frames}, [(math.inf, False)]
+        for camera in self.cameras:
+            eye, frame = self._eyes[camera], given.get(camera)
+            if frame is None or frame.rgb.shape != eye.before.rgb.shape:
+                self._blindness = f"camera {camera} missed a frame"
+            elif why := flaw(frame):
+                self._blindness, self._unusable = why, [frame]
+            else:
+                looks.append(eye.look(frame))
+        clearances_m, nearness = zip(*looks, strict=True)
+        braking_s = math.sqrt(2 * max(min(clearances_m), 0) / _BRAKING_M_S2)
+        self.wait_s = min(max(braking_s, SOONEST_S), LATEST_S)
+        self.cameras = () if self.touch() else tuple(self._eyes)[: None if any(nearness) else 1]
 
     def touch(self) -> Judgement | None:
-        if self.gap_m < _TOUCHING * self._headroom.pixel_m:
+        if any(eye.gap_m < _TOUCHING * eye.pixel_m for eye in self._eyes.values()):
             return Judgement(Finding.COLLISION, f"the hand came down on top of the {self._name}")
         return None
 
     def doubt(self) -> str:
         """Why a touch cannot be ruled out, or else nothing."""
-        pixel_m = self._headroom.pixel_m
         if self._blindness:
             return f"while the arm moved, {self._blindness}"
-        if not self.saw_grasp:
-            return f"camera {self.camera} did not see the grasp"
-        if self.gap_m < _CLEAR * pixel_m:
-            return f"the hand came within {mm(self.gap_m)} of the top of the {self._name}"
-        if self.aside_m < _CLEAR_ASIDE * pixel_m:
-            return f"the arm came within {mm(self.aside_m)} of the {self._beside}"
+        if all(eye.gap_m == math.inf for eye in self._eyes.values()):
+            return "no camera saw the grasp"
+        for eye in self._eyes.values():
+            if eye.gap_m < _CLEAR * eye.pixel_m:
+                return f"the hand came within {mm(eye.gap_m)} of the top of the {self._name}"
+            if eye.aside_m < _CLEAR_ASIDE * eye.pixel_m:
+                return f"the arm came within {mm(eye.aside_m)} of the {eye.beside}"
         return ""

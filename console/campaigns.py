@@ -89,6 +89,8 @@ def create(
     arm: str | None = None,
 ) -> tuple[Campaign, Paired | None]:
     path = inputs.find_profile(given)
+    if earlier and arm is None and rig is None:
+        arm = inputs.arm_kept(read_state(earlier).profile, profile_path_of(earlier))
     profile, runner, paired = inputs.open_profile(path, rig, headless=not attended, arm=arm)
     if not attended:
         inputs.refuse_talk(profile, path)

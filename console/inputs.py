@@ -47,10 +47,8 @@ def read_profile(
 
     `arm` is what `--arm` takes, or else a rig's. Without one, it keeps the arm of `earlier`.
     """
-    if arm is None and earlier and earlier.arm_given:
-        from dataflows.robots.registry import located
-
-        arm, on_rig = located(earlier.arm_given, path.parent), False
+    if arm is None and earlier:
+        arm, on_rig = arm_kept(earlier, path), False
     if arm is None or on_rig:
         profile = load_profile(path, arm)
     else:
@@ -62,6 +60,15 @@ def read_profile(
     from dataflows.graph.filling import filled
 
     return filled(profile, path, arm if on_rig else None, earlier)
+
+
+def arm_kept(earlier: Profile, path: Path) -> str | None:
+    """What `--arm` gave a run of the profile at `path`, as it would be given again."""
+    if not earlier.arm_given:
+        return None
+    from dataflows.robots.registry import located
+
+    return located(earlier.arm_given, path.parent)
 
 
 def open_profile(

@@ -161,7 +161,7 @@ def test_a_page_says_why_nothing_is_live_and_asks_for_nothing(page):
 def test_on_a_bare_table_the_frame_holds_the_objects_but_not_one_that_has_fallen():
     arm = (Capsule(Role.ARM, (0, 0, 0), (0, 0, 0.3), 0.03),)
     block, fallen = (Box(Role.OBJECT, "", at, (0.05,) * 3) for at in ((2, 2, 0.025), (0, 0, -9)))
-    lens = Framing().lens(Scene((block, fallen), arm), Camera(), 160, 96)
+    lens = Framing().lens(Scene((block, fallen), arm), Camera(30, 30), 160, 96)
     seen = [
         ((d >= 0) & (d <= (160, 96))).all()
         for d in (lens.dots(corners(b))[:, :2] for b in (block, fallen))

@@ -24,10 +24,22 @@ def slot_params(bench: Bench) -> dict[str, Param]:
     profile, params = bench.profile, {}
     for slot in _undeclared(bench):
         usual = NO_NODE if "/" in slot else _holder(bench, slot).name
-        fitting = (m.name for m in _peers(bench, slot) if not any(lacks(m)))
+        fitting = (m.name for m in _peers(bench, slot) if _is_offered(bench, m))
         choices = dict.fromkeys((usual, *profile.nodes.among.get(slot, fitting)))
         params[slot_name(slot)] = Param(slot=slot, default=usual, choices=tuple(choices))
     return params
+
+
+def _is_offered(bench: Bench, peer: Manifest) -> bool:
+    """A built-in node is for other graphs where this one has nothing to feed it with."""
+    given = {
+        manifest.outputs[name].schema if manifest and name in manifest.outputs else name
+        for node in bench.graph.nodes
+        for manifest in [bench.as_written(node)]
+        for name in node.outputs
+    }
+    is_fed = all(port.optional or port.schema in given for port in peer.inputs.values())
+    return (is_fed or not peer.is_built_in) and not any(lacks(peer))
 
 
 def slot_problems(bench: Bench) -> Found:
@@ -141,7 +153,8 @@ def _peers(bench: Bench, slot: str) -> list[Manifest]:
         (FILTER, holder.outputs[output].schema) if output else (holder.provides, holder.filters)
     )
     robot = None if bench.profile.task else bench.settings.robot
-    return [m for m in bench.registry.providing(job, robot) if m.filters == schema]
+    peers = (m for m in bench.registry.providing(job, robot) if m.filters == schema)
+    return [m for m in peers if m is holder or m.suits(bench.settings.scene.task)]
 
 
 def _place_problem(bench: Bench, slot: str) -> str | None:

@@ -5,7 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from dataflows.graph.bench import COMPOSED, Bench, settings_of
-from dataflows.graph.catalogue import MUJOCO, RIG
+from dataflows.graph.catalogue import CAMERA, MUJOCO, RIG
 from dataflows.graph.checks.problem import Code, Finding, InvalidError, worded
 from dataflows.graph.checks.toml_lines import in_toml
 from dataflows.graph.choices import Found, slot_name
@@ -48,6 +48,9 @@ def _composed(profile: Profile, path: Path, rig_arm: str | None, earlier: Profil
         kept = {m.name: m for m in registry if m.name in known or m.provides == ENVIRONMENT}
         registry = replace(registry, manifests=kept)
     empty, settings = Graph(nodes=()), settings_of(profile, path)
+    # Only a graph's file can say which device a camera node reads.
+    suited = {m.name: m for m in registry if m.suits(settings.scene.task) and m.path != CAMERA}
+    registry = replace(registry, manifests=suited)
     bench = Bench(profile, empty, path.absolute().parent / COMPOSED, settings, registry)
     bench = replace(bench, rig_arm=rig_arm)
     found = _search(bench, path)

@@ -119,6 +119,7 @@ class Declared(Record):
     provides: Word
     safety: Safety = Safety.POLICY
     robots: tuple[str, ...] = ()  # any, if it names none
+    tasks: tuple[str, ...] = ()  # of [scene], for which it is offered; all, if it names none
     batched: bool = True
     helps: tuple[str, ...] = ()  # failure classes and metrics
     run: Run
@@ -162,6 +163,9 @@ class Manifest(Declared):
         if run.interpreter:
             return self._program(run.interpreter)
         return sys.executable if run.module or str(run.script).endswith(".py") else None
+
+    def suits(self, task: str) -> bool:
+        return not self.tasks or task in self.tasks
 
     def fits(self, robot: str) -> bool:
         return not self.robots or robot in self.robots

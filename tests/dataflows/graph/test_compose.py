@@ -86,11 +86,13 @@ def test_a_converter_is_put_between_ports_whose_units_differ(tmp_path):
     assert {"to-mm", "mm-grasp", "true-pose"} <= set(nodes(compose(tmp_path, **among)))
 
 
-def test_with_no_graph_it_says_why_each_producer_was_ruled_out(tmp_path):
+def test_with_no_graph_it_says_why_each_producer_was_ruled_out(tmp_path, monkeypatch):
+    monkeypatch.setenv("PATH", str(tmp_path))  # with no Tesseract
+    (tmp_path / "sleep").symlink_to("/bin/sleep")
     node(tmp_path, "small-eye", "pose", ["task"], ["target"], robots=["so101"])
     node(tmp_path, "net-eye", "pose", ["task"], ["target"], needs={"models": ["net.pt"]})
     node(tmp_path, "cloud-eye", "pose", ["cloud"], ["target"], schemas=CLOUD)
-    said = refusal(tmp_path, nodes={"perception": "rgb-depth"})
+    said = refusal(tmp_path, nodes={"perception": "rgb-depth"}, scene={"task": "labels"})
     for part in (
         "runner.compose: command, which mujoco needs, has no usable producer",
         "small-eye is ruled out (benchside:small-eye is for the so101, not the panda)",
@@ -138,3 +140,22 @@ def test_a_profile_with_its_own_graph_opens_slots(tmp_path):
     assert began.params["blend"].when == {"trajectory": ("blended-trajectory",)}
     node(tmp_path, "deaf", "trajectory", ["cloud"], ["command"], safety="motion", schemas=CLOUD)
     assert read_profile(path, earlier=began) == began
+
+
+@pytest.mark.parametrize(
+    ("task", "perception", "sensing", "heard"),
+    [
+        ("pick", "true-poses", ["true-pose"], set()),
+        ("pick", "rgb-depth", ["colour-detector", "named-target"], {"say"}),
+        ("labels", "rgb-depth", ["label-detector", "named-target"], {"say", "look"}),
+        ("occluded", "rgb-depth", ["flank-detector", "search-target"], {"say"}),
+        ("dialogue", "rgb-depth", ["colour-detector", "dialogue-target"], {"say"}),
+    ],
+)
+def test_each_task_and_level_gets_its_own_perception(tmp_path, task, perception, sensing, heard):
+    bench = compose(tmp_path, scene={"task": task}, nodes={"perception": perception})
+    graph = bench.graph_for(bench.profile.defaults)
+    assert nodes(bench)[1:-2] == sensing
+    assert set(graph.simulator.inputs) == {"command", *heard}
+    published = bench.published(graph)
+    assert ("frames" in published, "objects" in published) == (bool(heard), not heard)

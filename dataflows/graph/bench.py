@@ -11,6 +11,7 @@ from typing import Self
 
 from pydantic import ValidationError
 
+from dataflows.graph.calibrations import calibration_files
 from dataflows.graph.catalogue import ENVIRONMENTS, GENESIS, MUJOCO, RIG
 from dataflows.graph.checks.alternatives import check_alternatives
 from dataflows.graph.checks.context import Cards, Context
@@ -217,6 +218,7 @@ class Bench:
         typed = [(m, "") for each in ids for m in self.candidates(each)]
         typed += [(self.as_written(node), node.args) for node in self.graph.nodes if node.args]
         files = {file for m, args in typed if m and not m.is_built_in for file in m.files(args)}
+        files.update(calibration_files(self.graph, folder))
         return hashes | hash_files(files | self.settings.own_files, folder)
 
 

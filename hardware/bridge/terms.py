@@ -54,6 +54,8 @@ def _fittings(rig: Rig) -> tuple[str, str]:
     hold = rig.hold
     interlocks = ", ".join(f"{each.name} ({each.kind})" for each in rig.interlocks)
     cameras = ", ".join(map(labelled, rig.cameras))
+    if rig.cameras and all(camera.emulator for camera in rig.cameras):
+        cameras = f"{', '.join(camera.name for camera in rig.cameras)} (emulated)"
     return (
         f"when hot or loaded past {hold.load:.0%}: {hold.when_hot}; "
         f"unattended for {hold.unattended_s:g} s: {hold.when_unattended}",

@@ -1,7 +1,7 @@
 """One calibrated camera, which gives a `Frame` when it is asked."""
 
 from collections.abc import Callable
-from contextlib import ExitStack, closing
+from contextlib import ExitStack
 from typing import Protocol
 
 import cv2
@@ -10,7 +10,7 @@ import numpy as np
 from dataflows.graph.frames import Frame
 from engine.core.errors import BlockedError
 from hardware.cameras.rectify import Rectifier
-from hardware.cameras.streams import Device, Recording
+from hardware.cameras.streams import ColourDevice, DepthDevice, Recording
 from hardware.rigs.calibration import Calibration
 from hardware.rigs.lens import Lens
 from hardware.rigs.model import CameraSpec
@@ -27,15 +27,20 @@ class Streams:
     """The `Source` of a camera that is a device or a recording."""
 
     def __init__(self, spec: CameraSpec, calibration: Calibration) -> None:
-        def opened(lens: Lens, is_depth: bool) -> Device | Recording:
-            if device := spec.depth_device if is_depth else spec.device:
-                return held.enter_context(closing(Device(device, lens.size, is_depth)))
-            recording = str(spec.depth_recording if is_depth else spec.recording)
-            return held.enter_context(closing(Recording(recording, is_depth)))
-
+        self._colour: ColourDevice | Recording
+        self._depth: DepthDevice | Recording | None = None
         with ExitStack() as held:
-            self._colour = opened(calibration.lens, False)
-            self._depth = opened(calibration.depth.lens, True) if calibration.depth else None
+            if spec.device:
+                self._colour = ColourDevice(spec.device, calibration.lens.size)
+            else:
+                self._colour = Recording(str(spec.recording), is_depth=False)
+            held.callback(self._colour.close)
+            if spec.depth_device and calibration.depth:
+                self._depth = DepthDevice(spec.depth_device, calibration.depth.lens.size)
+            elif spec.depth_recording:
+                self._depth = Recording(spec.depth_recording, is_depth=True)
+            if self._depth:
+                held.callback(self._depth.close)
             self._held = held.pop_all()
 
     def read(self) -> tuple[np.ndarray, np.ndarray | None]:

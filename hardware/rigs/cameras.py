@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import NoReturn
 
 from engine.core.errors import BadInputError
-from engine.core.model import spell
 from hardware.rigs.calibration import Calibration, load_calibration
 from hardware.rigs.model import CameraSpec, Rig
 
@@ -67,9 +66,6 @@ def camera_from_args(args: Sequence[str], folder: Path) -> tuple[CameraSpec, Cal
             required=key == "calibration",
             type=lambda path: str(folder / os.path.expanduser(path)),  # noqa: PTH111 (never raises)
         )
-    # A graph's files are frozen by finding them among its nodes' words.
-    if joined := next((word for word in args if word.startswith("--calibration=")), None):
-        parser.error(f"write {spell(joined)} with a space in place of =")
     spec = CameraSpec(**vars(parser.parse_args(args)))
     for key, problem in source_problems(spec):
         parser.error(f"--{key.replace('_', '-')} {problem}")

@@ -100,7 +100,7 @@ def _numbers(table: dict[str, Any], key: str, path: Path) -> list[float]:
     if key not in table:
         raise refusal(path, {(key,): "is missing; give a ROS camera_info file, or OpenCV's own"})
     value = table[key]
-    value = value.get("data") if isinstance(value, dict) else value
+    value = value.get("data", "none") if isinstance(value, dict) else value
     try:
         return [float(word) for word in (value.split() if isinstance(value, str) else value)]
     except (TypeError, ValueError):

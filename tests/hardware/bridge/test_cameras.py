@@ -2,8 +2,11 @@
 
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
+import psutil
+import pyarrow as pa
 import pytest
 
 from console.rigs.using import pair
@@ -13,6 +16,7 @@ from engine.core.rig import Answer, Question, RigMode
 from tests.support.bridged import Operated, patient_rig
 from tests.support.calibrations import write_calibration
 from tests.support.pick import PICK, copy_pick
+from tests.support.supervised import until
 
 RIG = """\
 name = "bench"
@@ -24,12 +28,19 @@ name = "eye"
 DEVICES = 'calibration = "eye.toml"\ndevice = "video0"\ndepth_device = "video1"'
 
 
-def pick_camera(folder, **scene):
+def with_peek(nodes):
+    peek = {"id": "peek", "path": sys.executable, "args": str(Path(__file__).with_name("peek.py"))}
+    nodes["peek"] = peek | {"inputs": {"task": "sim/task"}, "outputs": ["look"]}
+    nodes["sim"]["inputs"]["look"] = "peek/look"
+    nodes["sim"]["outputs"].append("views")
+
+
+def pick_camera(folder, graph=lambda nodes: None, **scene):
     def change(table):
         table["arms"]["ur5e"]["scene"] |= scene
         table["simulator"] = {"silence_s": 60}
 
-    return copy_pick(folder, change, name="pick-camera")
+    return copy_pick(folder, change, graph, "pick-camera")
 
 
 def paired_with(folder, keys, profile=None, **scene):
@@ -84,7 +95,7 @@ def test_neither_the_console_nor_the_bridge_imports_opencv(tmp_path):
 def test_the_camera_judges_the_operator_takes_its_abstention_and_a_refusal_moves_nothing(tmp_path):
     """Each episode is cut short, after a second."""
     path, home_rad = (
-        pick_camera(tmp_path, verifier="camera", episode_s=1),
+        pick_camera(tmp_path, with_peek, verifier="camera", episode_s=1),
         arm_named("ur5e").home_rad,
     )
     with Operated(path, patient_rig(tmp_path, "ur5e"), "ur5e") as runner:
@@ -123,5 +134,25 @@ def test_the_camera_judges_the_operator_takes_its_abstention_and_a_refusal_moves
         emulator.cover("top", False)
         seen = set_off("judged").result(120)
         assert (seen.failures, seen.judged_by) == ({"timeout": 1}, "camera")
-        assert seen.truth and seen.values["frames_per_episode"] == 1
+        assert seen.truth and seen.values["frames_per_episode"] == 2
         assert "lane_1/verifier/after-top.jpg" in seen.traces
+        views = pa.ipc.open_stream(tmp_path / "judged/lane_1/sim.views.arrows").read_all()
+        assert [row["camera"] for (row,) in views["rows"].to_pylist()] == ["", "left"]
+
+        def is_capture(child):
+            return "hardware.bridge.capture" in child.cmdline()
+
+        (capture,) = filter(is_capture, psutil.Process().children())
+        runner.hold("ada")
+        runner.becomes(RigMode.DISARMED)
+        running = runner.begin(config)
+        runner.asked(Question.ARM)
+        capture.suspend()  # a camera that hangs delays no stop, and ends with the run
+        emulator.place(home_rad)
+        since = emulator.commands()[-1].number
+        runner.arm_it()
+        until(lambda: len(emulator.commands(since)) > 25)  # by now it awaits its frames
+        runner.halt()
+        runner.becomes(RigMode.LATCHED)
+        assert running.result(30).halted
+    assert not capture.is_running()

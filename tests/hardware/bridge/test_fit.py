@@ -75,7 +75,7 @@ def test_the_gate_is_told_the_poses_the_hold_the_fittings_and_the_profiles_limit
     wanted = (
         "profile, tool at most 50 mm/s",
         "600 s: release",
-        "stop button (serial); cameras: overhead (emulated)",
+        "stop button (serial); cameras: overhead, top, left, right (emulated)",
     )
     assert [words for words in wanted if words not in "\n".join(info.limits)] == []
 

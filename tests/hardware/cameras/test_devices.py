@@ -1,4 +1,4 @@
-"""Devices, on the real OpenCV. v4l2.c stands in for the kernel's driver."""
+"""Devices, on the real OpenCV and FFmpeg. v4l2.c stands in for the kernel's driver."""
 
 import json
 import os
@@ -43,8 +43,8 @@ def take(tmp_path_factory):
     write_calibration(folder, depth={"scale_m": 0.0001})
     write_calibration(folder, "colour.toml", depth=None)
     write_calibration(folder, "large.toml", depth=None, size=[80, 60])
-    for name in ("video0", "video1"):
-        (folder / name).touch()
+    for number, fourcc in enumerate(("YUYV", "Z16 ", "Y16 ", "YUYV")):
+        (folder / f"video{number}").write_text(fourcc)
     with subprocess.Popen(
         [sys.executable, "-c", READER, folder],
         env=os.environ | {"LD_PRELOAD": str(library), "CAMERA_DIR": str(folder)},
@@ -53,8 +53,8 @@ def take(tmp_path_factory):
         text=True,
     ) as reader:
 
-        def take(args, scene=16, formats="YUYVY16 ", state=""):
-            for name, text in {"scene": chr(scene), "format": formats, "state": state}.items():
+        def take(args, scene=16, state=""):
+            for name, text in {"scene": chr(scene), "state": state}.items():
                 (folder / name).write_text(text, "latin-1")
             print(args, file=reader.stdin, flush=True)
             return json.loads(reader.stdout.readline())
@@ -62,23 +62,27 @@ def take(tmp_path_factory):
         yield take
 
 
-@pytest.mark.parametrize("formats", ["YUYVY16 ", "YUYVZ16 "])
-def test_a_frame_shows_the_scene_as_it_is_when_asked_for_with_all_16_bits(take, formats):
-    args = f"{BOTH} --name {formats[4]}"
-    assert take(args, 16, formats) == [0, pytest.approx(3.2784)]  # 0x8010 counts
-    assert take(args, 235, formats) == [255, pytest.approx(3.3003)]
+@pytest.mark.parametrize("depth", ["video1", "video2"])
+def test_a_frame_shows_the_scene_as_it_is_when_asked_for_with_all_16_bits(take, depth):
+    args = BOTH.replace("video1", depth)
+    assert take(args, 16) == [0, pytest.approx(3.2784)]  # 0x8010 counts
+    assert take(args, 235) == [255, pytest.approx(3.3003)]
 
 
 def test_an_unplugged_camera_gives_no_old_frame_and_is_found_again(take):
-    assert take(COLOUR, 16) == [0, None]
-    assert "video0 gives no frames: it is unplugged" in take(COLOUR, state="gone")
-    assert "video0 is missing: plug it in" in take(COLOUR, state="gone")
+    assert take(BOTH, 16)[0] == 0
+    assert "video0 gives no frames: it is unplugged" in take(BOTH, state="gone")
+    assert "video0 is missing: plug it in" in take(BOTH, state="gone")
+    assert take(BOTH, 235) == [255, pytest.approx(3.3003)]
+    assert "video1 gives no frames: it is unplugged" in take(BOTH, state="Z16 ")
     assert take(COLOUR, 235) == [255, None]
 
 
 def test_what_keeps_a_camera_from_opening_is_named(take):
     assert "video0 is busy" in take(f"{COLOUR} --name shared", state="busy")
     assert "video9 is missing" in take(COLOUR.replace("video0", "video9"))
-    assert "video1 gives no 16-bit depth" in take(f"{BOTH} --name flat", formats="YUYV")
+    assert "video3 gives no 16-bit depth" in take(BOTH.replace("video1", "video3"))
+    assert "video9 is missing" in take(BOTH.replace("video1", "video9"))
+    assert "video1 gives no colour" in take(COLOUR.replace("video0", "video1"))
     said = take(COLOUR.replace("colour", "large"))
     assert "its colour is 64×48" in said and "large.toml is for 80×60" in said

@@ -83,7 +83,6 @@ def test_the_perception_nodes_find_each_carton_in_recorded_frames_through_dora(t
             runner.renew()
 
     with closing(DataflowRunner(profile, path)) as runner:
-        assert "eye.toml" in runner.sources
         threading.Thread(target=renew, daemon=True).start()
         try:
             runner.start()
@@ -97,6 +96,13 @@ def test_the_perception_nodes_find_each_carton_in_recorded_frames_through_dora(t
             assert "has no frame 3" in runner.run(Job(config, (9,), None)).fault.detail
         finally:
             gone.set()
+
+
+def test_a_nodes_calibration_is_frozen_with_its_lens_file(tmp_path):
+    write_calibration(tmp_path, size=None, intrinsics=None, lens="ost.yaml")
+    (tmp_path / "ost.yaml").touch()
+    runner = DataflowRunner(*pick_camera_reading(tmp_path, IMAGES.replace(" eye", "=eye")))
+    assert {"eye.toml", "ost.yaml"} <= runner.sources.keys()
 
 
 def camera_in(folder, args=IMAGES):

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from scipy.spatial import KDTree
 
 from dataflows.judge.cartons import Carton, clump
-from dataflows.judge.sight import Pixels, Sight
+from dataflows.judge.sight import Sight
 from dataflows.judge.terms import Station
 from engine.guard.kinematics import Floats
 
@@ -22,7 +22,7 @@ _STEEPEST = np.sin(np.radians(30))  # from higher up, the hand hides the gap ben
 _FEWEST, _ACROSS = 20, 400
 _CORNERS = np.array(list(itertools.product((-1, 1), repeat=3)))
 _ABOVE_M, _STRIP = 0.15, 0.45
-_CALIBRATION_M, _CLOSE_M, _LEFT_M = 0.008, 0.015, 0.01
+_CALIBRATION_M, _CLOSE_M, _LEFT_M = 0.007, 0.015, 0.01
 _DEVIATIONS, _ROUNDING_M, _AT_REST = 7, 0.001, 0.15
 
 
@@ -111,7 +111,7 @@ class Surroundings:
 
     def nearest(self, now: Sight) -> tuple[float, str]:
         """How near the arm is to any of them, and to which."""
-        points = now.points(self._arm(now))
+        points = self._arm(now)
         if len(points) < _FEWEST:
             return math.inf, ""
         rough_m = self._sketch.query(points[::23])[0].min()
@@ -123,11 +123,16 @@ class Surroundings:
                 return float(apart_m[third]), name
         return max(float(rough_m), _CLOSE_M), ""
 
-    def _arm(self, now: Sight) -> Pixels:
+    def _arm(self, now: Sight) -> Floats:
         """Whatever has come in front of what was there, and is no carton."""
         depth_m, kinds = now.depth_m[self._grid], now.products(self._grid)
         is_new = (depth_m > 0) & (depth_m < self._free_m)
-        return self._grid[is_new & (kinds < 0) & ~_grown(kinds == self._wanted, 5)]
+        is_new &= (kinds < 0) & ~_grown(kinds == self._wanted, 5)
+        points, is_false = now.points(self._grid[is_new]), np.isinf(self._free_m[is_new])
+        # A surface that is seen edge-on leaves a wide hole too.
+        is_false[is_false] = _on_fixtures(points[is_false], self._station, _CALIBRATION_M)
+        arm: Floats = points[~is_false]
+        return arm
 
 
 def _grown(mask: NDArray[np.bool_], across: int) -> NDArray[np.bool_]:

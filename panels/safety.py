@@ -72,7 +72,7 @@ def _of_the_arm(view: View) -> Safety:
     if motion is Motion.HELD:
         return Safety("◆ HELD", "lease ran out; moves again once renewed", stop, WARN)
     if motion is Motion.LISTENING:
-        return Safety("◆ LISTENING", "the arm may move after a reply", stop, WARN)
+        return Safety("◆ LISTENING", "still until you reply", stop, WARN)
     if motion is Motion.MOVING:
         meaning = (
             "pauses when these episodes end" if state.paused else "the arm is running episodes"

@@ -2,11 +2,12 @@
 
 from rich.text import Text
 
-from engine.core.talk import Cue, Line, Speaker, Talk
+from engine.core.talk import Line, Speaker, Talk
 from panels.banner import Banner
 from panels.drawing import ACCENT, OPERATOR, QUIET, STRONG, Part, line, spread
 from panels.panel import Entry
 from panels.view import View
+from panels.wording import words
 
 _WHO = {
     Speaker.ROBOT: ("Robot  ", ACCENT),
@@ -27,7 +28,7 @@ class TalkBanner(Banner):
         talk = view.live.talk or Talk()
         shown = talk.lines if self.is_maximized else talk.lines[-(_MANY if self.roomy else _FEW) :]
         said = [_said(each, is_last=each is talk.lines[-1]) for each in shown]
-        return [[_heading(talk.cue, view.may_order, width), *said]]
+        return [[_heading(talk, view.may_order, width), *said]]
 
 
 def _said(said: Line, *, is_last: bool) -> Text:
@@ -35,8 +36,8 @@ def _said(said: Line, *, is_last: bool) -> Text:
     return line(_WHO[said.speaker], (said.text, style))
 
 
-def _heading(cue: Cue | None, may_reply: bool, width: int) -> Text:
-    if cue is None:
+def _heading(talk: Talk, may_reply: bool, width: int) -> Text:
+    if (cue := talk.cue) is None:
         return line((" ROBOT'S TURN ", f"bold reverse {ACCENT}"))
     keys = {"i": "ask for a carton"}
     if cue.wanted:
@@ -46,5 +47,6 @@ def _heading(cue: Cue | None, may_reply: bool, width: int) -> Text:
     offered: list[Part] = []
     for key, does in (keys | {"w": "give up"}).items() if may_reply else ():
         offered += [(f"  {key}", STRONG), f" {does}"]
-    wish = f" you want the {cue.wanted}" if cue.wanted else ""
+    earlier = f" last episode: {words(talk.earlier)}" if talk.earlier else ""
+    wish = f" you want the {cue.wanted}" if cue.wanted else earlier
     return spread(line((" YOUR TURN ", f"bold reverse {OPERATOR}"), wish), line(*offered), width)

@@ -25,9 +25,10 @@ def why_not(key: Key, view: View) -> str:
         if why := _of_the_rig(view) if group is Group.RIG else _of_an_order(key.verb, view):
             return why
     if group is Group.TALK:
-        cue = view.live.talk and view.live.talk.cue
-        if why := NOBODY_ASKS if not cue else cue.why_not_agree * (key.keys == "y"):
-            return why
+        if not (cue := view.live.talk and view.live.talk.cue):
+            return NOBODY_ASKS
+        if key.action == "talk('agree')" and cue.why_not_agree:
+            return cue.why_not_agree
     if key.verb == "filter" and view.is_armed:
         return _ARMED
     return why_no_text(view) if key.takes_text else ""

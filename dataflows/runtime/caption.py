@@ -8,7 +8,8 @@ from engine.core.live import Role, Scene
 
 
 def picking(scene: Scene) -> str:
-    return f"pick the {next(box.name for box in scene.boxes if box.role is Role.TARGET)}"
+    targets = (f"pick the {box.name}" for box in scene.boxes if box.role is Role.TARGET)
+    return next(targets, "nothing asked for yet")
 
 
 def captioned(glimpse: Glimpse, seeds: Sequence[int], verdicts: Sequence[Verdict]) -> Scene:

@@ -16,7 +16,7 @@ from engine.core.contract import Profile
 from engine.core.live import Interest, Interlock, Live, Motion, stop_latch
 from engine.core.observation import CAMERA, Fault, Observation, Swap
 from engine.core.runner import LEASE_S, Job
-from engine.core.talk import NOBODY_ASKS, Reply, Talk
+from engine.core.talk import NOBODY_ASKS, Reply, Talk, TalkCue
 
 _HALTED = "halted"
 
@@ -29,7 +29,8 @@ class DataflowRunner:
         self._graph = WarmGraph(self._bench)
         self.sources = self._graph.sources
         self._dispatch: Dispatch | None = None
-        self._answered: Talk | None = None  # until the simulator has taken the reply
+        self._answered: TalkCue | None = None  # until the simulator has taken the reply
+        self._last_outcome = ""  # of the job before
         self._lock = threading.Lock()  # never held across anything that can block
         self._stops = self._renewed_ns = 0
         self._is_latched = self._is_cancelled = self._is_running = False
@@ -77,6 +78,7 @@ class DataflowRunner:
             self._is_running = False
 
         verdicts = [verdict for share in dispatch.shares.values() for verdict in share.verdicts]
+        self._last_outcome = verdicts[-1].outcome if verdicts else ""
         unfinished = fault.kind.value if fault else _HALTED
         if job.folder:
             write_episodes(job.folder, dispatch.shares.values(), unfinished)
@@ -131,16 +133,18 @@ class DataflowRunner:
                 return NOBODY_ASKS
             if refusal := talk.cue.refusal_of(reply):
                 return refusal
-            self._answered = talk
+            self._answered = talk.cue
             self._dispatch.replies.append(reply)
         return None
 
     def _talk(self) -> Talk | None:
         dispatch = self._dispatch
-        talk = next(iter(dispatch.shares.values())).talk if dispatch and self._is_running else None
-        if talk and (self._is_latched or talk == self._answered):
-            return Talk(lines=talk.lines)
-        return talk
+        share = next(iter(dispatch.shares.values())) if dispatch and self._is_running else None
+        if not (share and (talk := share.talk)):
+            return None
+        cue = None if self._is_latched or talk.cue == self._answered else talk.cue
+        earlier = share.verdicts[-1].outcome if share.verdicts else self._last_outcome
+        return Talk(lines=talk.lines, cue=cue, earlier=earlier)
 
     def live(self) -> Live:
         now_s = time.monotonic()

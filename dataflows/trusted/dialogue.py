@@ -37,40 +37,41 @@ class DialogueRules(Rules):
 
     def __init__(self, seeds: Sequence[int], scene: SceneSettings, arm: Arm) -> None:
         super().__init__(seeds, scene, arm)
-        self._exchanges = [Exchange(names) for names in self.layout.names.tolist()]
+        self.exchanges = [Exchange(names) for names in self.layout.names.tolist()]
         self._people: dict[int, Person] = {}
         self._stood_m: Floats | None = None  # where each carton began, or was last put
         if scene.person == "operator":  # who speaks once the robot has asked
-            self.most_turns, self.with_operator = _TURNS_WITH_OPERATOR, self._exchanges[0]
+            self.most_turns, self.with_operator = _TURNS_WITH_OPERATOR, self.exchanges[0]
 
     def begin_turn(self, layout: Layout, playing: Flags) -> None:
         if self._stood_m is None:
             self._stood_m = layout.position_m.copy()
             for row in [] if self.with_operator else np.flatnonzero(playing).tolist():
-                cartons = self._exchanges[row].cartons
+                cartons = self.exchanges[row].cartons
                 self._people[row] = Person(self.seeds[row], cartons, cartons[layout.target[row]])
-                self._exchanges[row].prompt()
+                self.exchanges[row].prompt()
                 self._go_on(row)
-        due = np.array([exchange.due for exchange in self._exchanges])
-        self.layout = replace(layout, target=(layout.names == due[:, None]).argmax(axis=1))
+        due = np.array([exchange.due for exchange in self.exchanges])
+        target = (layout.names == due[:, None]).argmax(axis=1)
+        self.layout = replace(layout, target=np.where(due == "", -1, target))  # for the screen
         # A carton may not stray further over the episode than it may in one pick.
-        stood = replace(self.layout, position_m=self._stood_m.copy())
+        stood = replace(layout, target=target, position_m=self._stood_m.copy())
         self.verifier = Verifier(stood, self.scene.episode_s, self.arm)
-        self._is_confirmed = np.array([bool(exchange.confirmed) for exchange in self._exchanges])
+        self._is_confirmed = np.array([bool(exchange.confirmed) for exchange in self.exchanges])
 
     def briefing(self) -> tuple[Columns, Columns]:
         task, objects = super().briefing()
-        rows = len(self._exchanges)
+        rows = len(self.exchanges)
         return task | {
             "target": np.full(rows, ""),
-            "conversation": np.array([exchange.transcript for exchange in self._exchanges]),
+            "conversation": np.array([exchange.transcript for exchange in self.exchanges]),
             "shelf_m": np.tile(_levels_m(self.layout.shelf), (rows, 1, 1, 1)),
         }, objects
 
     def hear(self, said: Said, playing: Flags) -> Outcomes:
         outcomes = super().hear(said, playing)
         for row in np.flatnonzero(playing).tolist():
-            exchange = self._exchanges[row]
+            exchange = self.exchanges[row]
             if ending := _ending(exchange):  # the operator's word, whatever the robot makes of it
                 outcomes[row] = ending
             elif outcomes[row] != Outcome.RUNNING:
@@ -84,7 +85,7 @@ class DialogueRules(Rules):
         has_left = np.abs(now.joints_rad - self.arm.home_rad).max(axis=1) > AWAY_RAD
         outcomes[has_left & ~self._is_confirmed] = Lapse.UNCONFIRMED
         for row in np.flatnonzero(moving & (outcomes != Outcome.RUNNING)).tolist():
-            self._exchanges[row].moves += 1
+            self.exchanges[row].moves += 1
             outcomes[row] = self._after_move(row, outcomes[row], now)
         return outcomes
 
@@ -92,7 +93,7 @@ class DialogueRules(Rules):
         return Lapse(outcome).name.lower() if outcome in tuple(Lapse) else super().name(outcome)
 
     def notes(self, row: int) -> dict[str, Any]:
-        exchange = self._exchanges[row]
+        exchange = self.exchanges[row]
         return {
             "cycles": max(1, exchange.moves),
             "course": self._people.get(row, exchange).course,
@@ -102,7 +103,7 @@ class DialogueRules(Rules):
 
     def _after_move(self, row: int, outcome: int, now: Snapshot) -> int:
         """`outcome` is what the move would be as a pick of the carton that was due."""
-        exchange, moved = self._exchanges[row], self.layout.target[row]
+        exchange, moved = self.exchanges[row], self.layout.target[row]
         poses = now.carton_poses[row]
         is_shelved = _stand_on_shelf(poses, self.layout.shelf)
         if exchange.delivered:
@@ -128,7 +129,7 @@ class DialogueRules(Rules):
 
     def _go_on(self, row: int) -> int:
         """The script answers at once, and the operator between turns."""
-        exchange = self._exchanges[row]
+        exchange = self.exchanges[row]
         if exchange.cue and row in self._people:
             exchange.answer(self._people[row].reply(exchange.cue))
         return _ending(exchange) or Outcome.AGAIN

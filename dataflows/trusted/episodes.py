@@ -27,6 +27,9 @@ def deal_rounds(
     seeds: Sequence[int], batch: int, scene: SceneSettings, arm: Arm
 ) -> Iterator[list[int]]:
     """A round lasts as long as its slowest episode, so those with nearby targets go together."""
+    if scene.person == "operator":  # who takes them one by one, in their order
+        yield from ([seed] for seed in seeds)
+        return
     if scene.own:
         yield from (list(seeds[first : first + batch]) for first in range(0, len(seeds), batch))
         return

@@ -2,8 +2,11 @@
 
 import re
 from collections.abc import Sequence
+from itertools import count
 
-from engine.core.talk import Course, Cue, Line, Reply, Speaker, Stance, Talk
+from engine.core.talk import Course, Line, Reply, Speaker, Stance, Talk, TalkCue
+
+_CUE_IDS = count(1)
 
 
 class Exchange:
@@ -11,7 +14,7 @@ class Exchange:
         self.cartons = tuple(cartons)
         self.lines: list[Line] = []
         self.wanted = self.confirmed = self.delivered = ""
-        self.cue: Cue | None = None
+        self.cue: TalkCue | None = None
         self.is_satisfied = self.has_left = False
         self.moves = 0
         self._was_corrected = self._was_returned = False
@@ -48,18 +51,18 @@ class Exchange:
 
     def deliver(self) -> None:
         self.delivered = self.confirmed
-        self.add(Speaker.TRAY, f"The {self.delivered} is in the tray.")
+        self.add(Speaker.TRAY, f"The tray now holds the {self.delivered}.")
         self.prompt()
 
     def take_back(self) -> None:
-        self.add(Speaker.TRAY, f"The {self.delivered} is back on the shelf.")
+        self.add(Speaker.TRAY, f"The robot has put the {self.delivered} back.")
         self.delivered = ""
 
     def prompt(self, offered: str = "") -> None:
         """Whatever was confirmed before is void."""
         self.confirmed = ""
-        self.cue = Cue(
-            id=len(self.lines),
+        self.cue = TalkCue(
+            id=next(_CUE_IDS),
             cartons=self.cartons,
             wanted=self.wanted,
             offered=offered,

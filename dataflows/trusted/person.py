@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from dataflows.trusted import phrases
-from engine.core.talk import Course, Cue, Reply, Stance
+from engine.core.talk import Course, Reply, Stance, TalkCue
 
 _STREAM = 7001  # apart from the scene's draws
 _UNSTOCKED_SHARE, _VAGUE_SHARE, _FILLER_SHARE = 0.1, 0.05, 0.35
@@ -20,7 +20,7 @@ class Person:
         self.course = Course.of(self._corrects, self._returns)
         self._cartons, self._first = cartons, first
 
-    def reply(self, cue: Cue) -> Reply:
+    def reply(self, cue: TalkCue) -> Reply:
         wanted = cue.wanted
         if not wanted:
             return self._open(cue)
@@ -38,7 +38,7 @@ class Person:
             return self._say(cue, phrases.CORRECTIONS, wanted, cue.offered)
         return self._say(cue, phrases.REQUESTS + phrases.REPEATS, wanted)
 
-    def _open(self, cue: Cue) -> Reply:
+    def _open(self, cue: TalkCue) -> Reply:
         chance = self._random.random()
         if chance < _UNSTOCKED_SHARE:
             absent = self._any([name for name in phrases.UNSTOCKED if name not in self._cartons])
@@ -48,7 +48,12 @@ class Person:
         return self._say(cue, phrases.VAGUE if is_vague else phrases.REQUESTS, self._first)
 
     def _say(
-        self, cue: Cue, ways: Sequence[str], new: str, old: str = "", stance: Stance = Stance.SPEAK
+        self,
+        cue: TalkCue,
+        ways: Sequence[str],
+        new: str,
+        old: str = "",
+        stance: Stance = Stance.SPEAK,
     ) -> Reply:
         text = self._any(ways).format(new=new, old=old)
         if self._random.random() < _FILLER_SHARE:

@@ -54,7 +54,7 @@ class Reply(Record):
     wanted: str = Field(default="", max_length=MOST_WORDS)  # from now on; empty for as before
 
 
-class Cue(Record):
+class TalkCue(Record):
     """The person's turn to speak. Each of the last three is a carton's name, or empty."""
 
     id: int
@@ -77,7 +77,7 @@ class Cue(Record):
 
     def refusal_of(self, reply: Reply) -> str:
         if reply.cue != self.id:
-            return "The conversation has moved on. Read it, and reply again."
+            return "The conversation has moved on. Close this, read it, and reply again."
         if reply.stance is Stance.LEAVE:
             return ""
         if reply.stance is Stance.AGREE and self.why_not_agree:
@@ -95,7 +95,8 @@ class Talk(Record):
     """Of the episode in progress."""
 
     lines: tuple[Line, ...] = ()
-    cue: Cue | None = None
+    cue: TalkCue | None = None
+    earlier: str = ""  # the outcome of the episode before
 
 
 @runtime_checkable

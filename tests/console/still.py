@@ -41,8 +41,8 @@ def still_app(view, typing=None):
     return ConsoleApp(StillDesk(view), typing)
 
 
-async def until(condition):
-    async with asyncio.timeout(20):
+async def until(condition, timeout_s=20):
+    async with asyncio.timeout(timeout_s):
         while not condition():
             await asyncio.sleep(0.02)
 

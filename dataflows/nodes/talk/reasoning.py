@@ -61,7 +61,7 @@ def _lacking(meaning: Meaning) -> str:
 
 
 def _served(name: str) -> Decision:
-    return Decision(Act.ASK, f"The {name} is in the tray. Would you like another instead?")
+    return Decision(Act.ASK, f"I have brought the {name}. Would you like another instead?")
 
 
 def _offer(first: str, name: str) -> Decision:

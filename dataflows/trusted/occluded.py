@@ -91,9 +91,9 @@ class OccludedRules(Rules):
         poses, shelf = now.carton_poses, self.layout.shelf
         base_m = poses[..., 2] - shelf.carton_sizes_m[:, 2] / 2
         off_m = np.abs(base_m[..., None] - [0, *levels_of(shelf)[:, 1, 2]]).min(axis=2)
-        return is_upright(poses, _FLAT) & (off_m < _SEATED_M)
+        stands: Flags = is_upright(poses, _FLAT) & (off_m < _SEATED_M)
+        return stands
 
     def _is_over_tray(self, now: Snapshot) -> Flags:
         tray, place_m = self.layout.shelf.tray, now.carton_poses[..., :2]
-        inside: Flags = ((place_m > tray.low_m[:2]) & (place_m < tray.high_m[:2])).all(axis=2)
-        return inside
+        return np.asarray(((place_m > tray.low_m[:2]) & (place_m < tray.high_m[:2])).all(axis=2))

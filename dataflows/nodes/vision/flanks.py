@@ -50,7 +50,7 @@ def sight(frame: Frame, params: Params) -> list[Sighting]:
     if missing := sorted(set(names) - set(sizes_m)):
         raise ValueError(f"add {', '.join(missing)} to sizes_mm: each of the colours needs a size")
     cloud, sightings = Cloud.of(frame), []
-    red, green, blue = cv2.split(frame.rgb // (256 // _SHADES))
+    red, green, blue = np.moveaxis(frame.rgb // (256 // _SHADES), 2, 0)
     products = _palette(params.colours, params.colour_tolerance)[red, green, blue]
     for place, name in enumerate(names):
         for patch in _patches(products == place):

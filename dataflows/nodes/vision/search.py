@@ -38,7 +38,9 @@ class _View:
         self._is_named = seen["name"][row] == self._wanted
         self._is_tall = (self._size_m[:, 2] >= params.tall_m) & ~self._is_named
         self._is_sure = seen["confidence"][row] >= params.min_confidence
-        self._found, self._why = find_named(seen, row, self._wanted, params.min_confidence)
+        found, why = find_named(seen, row, self._wanted, params.min_confidence)
+        self._found: int | None = found
+        self._why: str = why or f"A tall carton stands too near the {self._wanted}"
 
     def decide(self) -> Move | str:
         """A move, or why there is none."""
@@ -46,8 +48,7 @@ class _View:
         if self._found is not None and not (away_m[:, self._is_tall] < _CLOSE_M).any():
             return Move(self._found, self._tray_m)
         if not len(suspects := self._suspects()):
-            why = self._why or f"A tall carton stands too near the {self._wanted}"
-            return f"{why}, and there is nothing left that I may move"
+            return f"{self._why}, and there is nothing left that I may move"
         # A glimpse of it says which to move. Without one, the shortest carry goes first.
         cost_m = away_m.min(axis=0) if len(away_m) else self._distances_m(self._aside_m[1])
         carton = int(suspects[cost_m[suspects].argmin()])

@@ -23,7 +23,20 @@ def outcome(
         lines.append(f"fault: {fault_text(seen.fault)}")
     if evaluation and seen.metrics:
         lines += criteria(evaluation, seen, risk)
-    return lines + most_clamped(seen) + against_truth(seen)
+    return lines + most_clamped(seen) + against_truth(seen) + resets(seen)
+
+
+def resets(seen: Observation) -> list[str]:
+    """Nothing unless the robot resets its own scene."""
+    if not (fallbacks := seen.metrics.get("reset_fallback_rate")):
+        return []
+    teleported = round(fallbacks.value * fallbacks.n)
+    said = f"{teleported:,} of {fallbacks.n:,} scenes had to be teleported"
+    time, failures = (seen.metrics.get(f"reset_{name}") for name in ("time_s", "failure_rate"))
+    if not (time and failures):
+        return [f"no reset by the robot; {said}"]
+    tried = f"{wording.count(time.n, 'reset')} by the robot, {time.value:.1f} s each"
+    return [f"{tried}; {round(failures.value * failures.n):,} failed; {said}"]
 
 
 def against_truth(seen: Observation) -> list[str]:

@@ -1,10 +1,12 @@
 import numpy as np
 import pytest
 
+from console.results import resets
 from dataflows.runtime.results import measure
 from dataflows.trusted.episodes import deal_rounds, rules_for
 from dataflows.trusted.reset import RobotReset
 from dataflows.trusted.shelf import draw_layout
+from engine.core.observation import Observation
 from tests.support.pick import WORKING, WORKING_ON
 from tests.support.rounds import Rounds
 
@@ -68,7 +70,9 @@ def test_a_reset_that_loses_its_carton_has_failed():
 
     told = chain.episodes([1, 2], grease, **WORKING)
     assert [verdict.reset for verdict in told] == ["failed", "done"]
-    assert measure(2, told)["reset_failure_rate"].value == 0.5
+    (line,) = resets(Observation(episodes=2, metrics=measure(2, told)))
+    assert line.startswith("2 resets by the robot, ")
+    assert line.endswith("s each; 1 failed; 1 of 2 scenes had to be teleported")
     assert [verdict.carried for verdict in chain.episodes([3, 4], **WORKING)] == [False, True]
 
 

@@ -18,11 +18,12 @@ from dataflows.judge.sight import Sight
 from dataflows.judge.terms import Station
 from engine.guard.kinematics import Floats
 
+FURNITURE = "furniture"
 _STEEPEST = np.sin(np.radians(30))  # from higher up, the hand hides the gap beneath it
 _FEWEST, _ACROSS = 20, 400
 _CORNERS = np.array(list(itertools.product((-1, 1), repeat=3)))
 _ABOVE_M, _STRIP = 0.15, 0.45
-_CALIBRATION_M, _CLOSE_M, _LEFT_M = 0.007, 0.015, 0.01
+_CALIBRATION_M, _CLOSE_M, _LEFT_M = 0.007, 0.02, 0.01
 _DEVIATIONS, _ROUNDING_M, _AT_REST = 7, 0.001, 0.15
 
 
@@ -100,7 +101,7 @@ class Surroundings:
         depth_m = before.depth_m[self._grid]
         margin_m = _DEVIATIONS * station.depth_noise_m * depth_m**2 + _ROUNDING_M
         # A lone hole hides a surface. A wide one is open space, in which anything is new.
-        self._free_m = np.where(_grown(depth_m > 0, 5), depth_m - margin_m, np.inf)
+        self._free_m = np.where(_grown(depth_m > 0, 3), depth_m - margin_m, np.inf)
         pixels = before.ranged(self._grid)
         points, kinds = before.points(pixels), before.products(pixels)
         is_fixture = _on_fixtures(points, station, 2 * _CALIBRATION_M)
@@ -109,27 +110,28 @@ class Surroundings:
         self._tree = KDTree(points[kept], balanced_tree=False, compact_nodes=False)
         self._sketch = KDTree(points[kept][::53])
 
-    def nearest(self, now: Sight) -> tuple[float, str]:
-        """How near the arm is to any of them, and to which."""
-        points = self._arm(now)
+    def nearest(self, now: Sight) -> tuple[float, dict[str, float]]:
+        """Roughly how near the arm is to any of them, and exactly to each that is close."""
+        points, close_m = self._arm(now), {}
         if len(points) < _FEWEST:
-            return math.inf, ""
-        rough_m = self._sketch.query(points[::23])[0].min()
-        if rough_m < 3 * _CLOSE_M:
+            return math.inf, {}
+        if (rough_m := float(self._sketch.query(points[::23])[0].min())) < 3 * _CLOSE_M:
             apart_m, which = self._tree.query(points, distance_upper_bound=_CLOSE_M)
-            if np.isfinite(apart_m[third := np.argsort(apart_m)[2]]):  # so that no speck counts
-                kind = self._kinds[which[third]]
-                name = "furniture" if kind < 0 else self._station.products[kind].name
-                return float(apart_m[third]), name
-        return max(float(rough_m), _CLOSE_M), ""
+            apart_m, kinds = apart_m[np.isfinite(apart_m)], self._kinds[which[np.isfinite(apart_m)]]
+            for kind in np.unique(kinds):
+                if len(each_m := np.sort(apart_m[kinds == kind])) > 2:  # so that no speck counts
+                    name = FURNITURE if kind < 0 else self._station.products[kind].name
+                    close_m[name] = float(each_m[2])
+        return min(close_m.values(), default=max(rough_m, _CLOSE_M)), close_m
 
     def _arm(self, now: Sight) -> Floats:
         """Whatever has come in front of what was there, and is no carton."""
         depth_m, kinds = now.depth_m[self._grid], now.products(self._grid)
         is_new = (depth_m > 0) & (depth_m < self._free_m)
         is_new &= (kinds < 0) & ~_grown(kinds == self._wanted, 5)
+        # A surface that is seen edge-on leaves a wide hole too, be it a carton's or a fixture's.
+        is_new &= ~(np.isinf(self._free_m) & _grown(kinds >= 0, 5))
         points, is_false = now.points(self._grid[is_new]), np.isinf(self._free_m[is_new])
-        # A surface that is seen edge-on leaves a wide hole too.
         is_false[is_false] = _on_fixtures(points[is_false], self._station, _CALIBRATION_M)
         arm: Floats = points[~is_false]
         return arm

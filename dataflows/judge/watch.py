@@ -7,13 +7,15 @@ from dataflows.graph.frames import Frame
 from dataflows.judge.cartons import Carton
 from dataflows.judge.sight import Sight, flaw
 from dataflows.judge.terms import Finding, Judgement, Station, mm
-from dataflows.judge.touches import Headroom, Surroundings
+from dataflows.judge.touches import FURNITURE, Headroom, Surroundings
 
 SOONEST_S, LATEST_S = 0.02, 0.3
 _BRAKING_M_S2, _NEAR_M = 8, 0.03
 # In pixels. Each edge is found up to one pixel short, so a touch does not measure as nothing.
 _TOUCHING, _CLEAR, _GRASPING = 0.8, 1.5, -3
-_CLEAR_ASIDE = 12  # what is nearer to a surface than the depth's noise looks like part of it
+# What is nearer to a surface than the depth's noise looks like part of it. Furniture is also
+# known only as well as the calibration.
+_CLEAR_OF_CARTON, _CLEAR_OF_FURNITURE = 8, 15
 
 
 class _Eye:
@@ -24,8 +26,8 @@ class _Eye:
         self._headroom = Headroom(before, station, index, carton)
         self._surroundings = Surroundings(before, station, index)
         self.pixel_m = self._headroom.pixel_m
-        self.gap_m = self.aside_m = math.inf
-        self.beside = ""
+        self.gap_m = math.inf
+        self.grazed: tuple[float, str] | None = None  # too near to rule out a touch, and what
         self.evidence: dict[str, Frame] = {}
 
     def look(self, frame: Frame) -> tuple[float, bool]:
@@ -35,9 +37,11 @@ class _Eye:
             tips_m, gap_m = self._headroom.measure(now)
             if tips_m < _GRASPING * self.pixel_m and gap_m < self.gap_m:
                 self.gap_m, self.evidence["grasp"] = gap_m, frame
-        aside_m, beside = self._surroundings.nearest(now)
-        if beside and aside_m < self.aside_m:
-            self.aside_m, self.beside, self.evidence["nearest"] = aside_m, beside, frame
+        aside_m, close_m = self._surroundings.nearest(now)
+        for name, apart_m in close_m.items():
+            clear = _CLEAR_OF_FURNITURE if name == FURNITURE else _CLEAR_OF_CARTON
+            if apart_m < (self.grazed[0] if self.grazed else clear * self.pixel_m):
+                self.grazed, self.evidence["nearest"] = (apart_m, name), frame
         return min(gap_m, aside_m), tips_m < 0 or min(gap_m, aside_m) < _NEAR_M
 
 
@@ -86,6 +90,6 @@ class Watch:
         for eye in self._eyes.values():
             if eye.gap_m < _CLEAR * eye.pixel_m:
                 return f"the hand came within {mm(eye.gap_m)} of the top of the {self._name}"
-            if eye.aside_m < _CLEAR_ASIDE * eye.pixel_m:
-                return f"the arm came within {mm(eye.aside_m)} of the {eye.beside}"
+            if eye.grazed:
+                return f"the arm came within {mm(eye.grazed[0])} of the {eye.grazed[1]}"
         return ""

@@ -59,4 +59,8 @@ def _outcome(episode: RigEpisode) -> list[Part]:
     if seen and ending:
         said = (ending is Ending.FAILURE and seen.dominant_failure) or ending
         parts.append((f" {said if episode.began else 'not begun'}", _ENDINGS[ending][1]))
+    if seen and seen.grounds and seen.judged_by:
+        parts.append((f", by {seen.judged_by}", QUIET))
+    if seen and seen.truth and (seen.truth == Ending.SUCCESS) != (ending is Ending.SUCCESS):
+        parts.append((f", truly {seen.truth}", WARN))
     return [*parts, (", altered", WARN)] if was_altered(episode) else parts

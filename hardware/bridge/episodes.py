@@ -15,13 +15,12 @@ from engine.core.errors import BlockedError
 from engine.core.observation import Fault, FaultKind, Observation, Swap
 from engine.core.rig import JAWS_OPEN, Question, RigMode
 from engine.core.runner import Job
+from hardware.bridge.cameras import RigCameras, referral
 from hardware.bridge.control import Control, refusal_of
-from hardware.bridge.eyes import Eyes
 from hardware.bridge.fit import Fit
 from hardware.bridge.needs import is_judged_by_camera
 from hardware.bridge.outcome import CHECKED, EMULATOR, Ruling, observe
 from hardware.bridge.prompts import Prompts
-from hardware.bridge.watched import camera_ruling, referral
 from hardware.emulators.launch import Emulator
 from hardware.supervisor.paces import slowdown
 from hardware.supervisor.timing import SLOW_CALL_S
@@ -56,14 +55,14 @@ class Episodes:
         graph: WarmGraph,
         control: Control,
         emulator: Emulator | None,
-        eyes: Eyes,
+        cameras: RigCameras,
         headless: bool,
         is_stopped: Callable[[], bool],
         paused: Event,
     ) -> None:
         self._fit, self._graph, self._control, self._console = fit, graph, control, control.console
         self._emulator, self._headless, self._is_stopped = emulator, headless, is_stopped
-        self._eyes, self._is_watched = eyes, is_judged_by_camera(fit.bench)
+        self._cameras, self._is_watched = cameras, is_judged_by_camera(fit.bench)
         self._needs_operator = bool(fit.task) or emulator is None
         self._carried: tuple[int | None, float] = None, -math.inf  # an arming, and until when
         self._paused, self._has_set_off = paused, False
@@ -88,7 +87,7 @@ class Episodes:
         finally:
             self.may_arm, self.is_moving = True, False
             if self._is_watched:
-                self._eyes.ask("dismiss")
+                self._cameras.eyes.ask("dismiss")
         self._control.deliver_notes()
         wall_s = time.monotonic() - began_s - self._swapping_s
         spent = {"wall_seconds": wall_s, "held_s": round(self._held_s, 1), "swaps": self._swaps}
@@ -107,6 +106,7 @@ class Episodes:
         if self._needs_operator:
             self._disarm("for the scene to be set")
             self._ask(Question.SCENE, fit.scene(job.seeds[0]))
+            self._cameras.set_scene(job.seeds[0])
         elif not self._headless and (time.monotonic() > until_s or self._epoch() != epoch):
             self._disarm("so that motion starts only with an arming")
         if fit.cameras:
@@ -131,7 +131,7 @@ class Episodes:
 
     def _check_cameras(self) -> None:
         try:
-            self._result(self._eyes.ask("check"))
+            self._result(self._cameras.eyes.ask("check"))
         except BlockedError as error:
             self._disarm("as a camera has failed")
             raise _NotRunError(str(error)) from None
@@ -198,11 +198,11 @@ class Episodes:
             return Ruling(CHECKED, EMULATOR)
         if ended.reason:
             judge = SELF if self._needs_operator or self._is_watched else EMULATOR
-            return Ruling(ended.outcome, judge, ended.reason)
+            return Ruling(ended.outcome, judge, self._cameras.labelled(ended.reason))
         if self._is_watched:
             self._come_to_rest()
             is_late = ended.duration_s >= self._fit.episode_s
-            ruling = camera_ruling(self._eyes, self._emulator, job, is_late, self._result)
+            ruling = self._cameras.ruling(job, is_late, self._result)
             if self._headless or ruling.outcome != Finding.ABSTAINED:
                 return ruling
             self._disarm("for a verdict")

@@ -3,28 +3,25 @@
 import atexit
 import threading
 from collections.abc import Callable
-from concurrent.futures import wait
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 from dataclasses import replace
 from pathlib import Path
 
 from dataflows.repair.rig import degradation
 from dataflows.runtime.warm import WarmGraph
 from engine.core.contract import Profile
-from engine.core.errors import BlockedError
 from engine.core.live import Interest, Live, Motion
 from engine.core.observation import NOTHING_SEEN, Fault, Observation
 from engine.core.rig import Answer, RigMode, RigNote, RigStatus
 from engine.core.runner import Job
+from hardware.bridge.cameras import RigCameras
 from hardware.bridge.control import Control, refusal_of
 from hardware.bridge.emulated import emulated_rig
 from hardware.bridge.episodes import SELF, Episodes
-from hardware.bridge.eyes import Eyes, Order
 from hardware.bridge.fit import Fit
 from hardware.bridge.scene import scene_of
 from hardware.bridge.terms import terms_of
 from hardware.emulators.launch import Emulator
-from hardware.rigs.cameras import calibration_of
 from hardware.rigs.file import Found
 from hardware.supervisor.console_client import ConsoleClient
 from hardware.supervisor.folders import kept_folder
@@ -33,7 +30,7 @@ from hardware.supervisor.timing import Timing
 
 # With no operator and no device, a busy machine is no reason to latch.
 _UNATTENDED = Timing(console_s=3, stall_s=3, silence_s=5)
-_REPLY_S, _LOOK_S = 2.0, 0.05
+_REPLY_S = 2.0
 _NOT_STARTED = "the rig has not been started"
 
 
@@ -56,8 +53,8 @@ class BridgeRunner:
         `timing` is for an emulator alone.
         """
         self._fit = fit = Fit.load(profile, profile_path, found)
-        self._eyes, self._cameras = Eyes(), ExitStack()
-        self._graph = WarmGraph(fit.bench, fit.cue(self._eyes.folder))
+        self._cameras = RigCameras(fit)
+        self._graph = WarmGraph(fit.bench, fit.cue(self._cameras.eyes.folder))
         self._is_emulated, self._headless = found.emulated, headless
         self._timing = timing or (_UNATTENDED if headless else None)
         self.info, self.sources = terms_of(fit, found.emulated), self._graph.sources
@@ -98,14 +95,14 @@ class BridgeRunner:
         if not (self._control or self._is_cancelled):
             self._take_control()
         if self._control:
-            self._open_cameras()
+            self._cameras.open(self.emulator, lambda: self._is_cancelled)
         self._graph.start(lambda: self._is_cancelled)
 
     def try_cameras(self) -> None:
         """Those of a rig that is not built in. Raises `BlockedError`."""
         if not self._is_emulated:
-            with self._cameras:
-                self._open_cameras()
+            with closing(self._cameras):
+                self._cameras.open(None, lambda: False)
 
     def check(self) -> Fault | None:
         if (fault := self._graph.check()) and self._control:
@@ -239,7 +236,7 @@ class BridgeRunner:
             self._graph,
             control,
             self.emulator,
-            self._eyes,
+            self._cameras,
             headless,
             self._is_stopped,
             self._paused,
@@ -248,25 +245,6 @@ class BridgeRunner:
         console.set_remote(self._remote)
         if self._halts:  # a stop that came while there was no supervisor to tell
             console.stop("the console's stop")
-
-    def _open_cameras(self) -> None:
-        """Afresh, so that a start after a fault also mends their process."""
-        self._cameras.close()
-        if not (cameras := (fit := self._fit).cameras):
-            return
-        for spec, frozen in cameras:
-            if calibration_of(spec) != frozen:
-                raise BlockedError(f"{spec.calibration} changed during the run; resume to use it")
-        if emulator := self.emulator:
-            emulated = {spec.name: spec for spec in emulator.rig.cameras}
-            cameras = [(emulated[spec.name], calibration) for spec, calibration in cameras]
-        order = Order(cameras, fit.arm, fit.bench.settings.scene)
-        self._cameras.enter_context(self._eyes.opened(order))
-        asked = self._eyes.ask("check")
-        while not self._is_cancelled:
-            if wait([asked], _LOOK_S).done:
-                asked.result()
-                return
 
     def _let_go(self) -> None:
         atexit.unregister(self.leave)

@@ -111,7 +111,7 @@ def test_the_camera_judges_the_operator_takes_its_abstention_and_a_refusal_moves
         emulator.cover("overhead")
         seen = set_off("refused").result(120)
         assert (seen.failures, seen.fault) == ({"refused": 1}, None)
-        assert seen.grounds.startswith("the policy said: ")
+        assert seen.grounds.startswith("the policy said: ") and "injected" in seen.grounds
         goals_rad = [each.goal_rad for each in emulator.commands() if each.kind == "goal"]
         assert np.abs(np.subtract(goals_rad, home_rad)).max() < 0.01
         assert "lane_1/sim.frames.arrows" in seen.traces

@@ -7,7 +7,7 @@ from dataflows.graph.frames import Frame, pack
 
 def exhibits(evidence: Mapping[str, Sequence[Frame]]) -> dict[str, bytes]:
     """By name: colour as JPEG, and depth as a 16-bit PNG in millimetres."""
-    files = {}
+    files: dict[str, bytes] = {}
     for moment, frames in evidence.items():
         packed = pack(frames)
         for camera, rgb, depth in zip(

@@ -52,7 +52,7 @@ class Sight:
         """About this many columns, and rows as far apart. It has the image's two axes."""
         height, width = self.frame.rgb.shape[:2]
         step = max(1, width // across)
-        return np.add.outer(width * np.arange(0, height, step), np.arange(0, width, step))
+        return width * np.arange(0, height, step)[:, None] + np.arange(0, width, step)
 
     def around(self, corners_m: Floats) -> Pixels:
         """The rectangle that these points span in the image, where it has depth."""
@@ -68,7 +68,8 @@ class Sight:
     def products(self, pixels: Pixels) -> NDArray[np.int8]:
         """Each one's place among the products, or -1."""
         red, green, blue = np.moveaxis(self.rgb[pixels] >> 2, -1, 0)
-        return _palette(self._products)[red, green, blue]
+        kinds: NDArray[np.int8] = _palette(self._products)[red, green, blue]
+        return kinds
 
     def is_foreign(self, pixels: Pixels) -> NDArray[np.bool_]:
         """Clearly no product's, though a pixel on an edge takes some colour from its neighbours."""

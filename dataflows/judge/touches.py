@@ -20,7 +20,7 @@ from engine.guard.kinematics import Floats
 
 FURNITURE = "furniture"
 _STEEPEST = np.sin(np.radians(30))  # from higher up, the hand hides the gap beneath it
-_FEWEST, _ACROSS = 20, 400
+_SPECKS, _FEWEST, _ACROSS = 5, 20, 400  # points to ignore, points to believe, and columns
 _CORNERS = np.array(list(itertools.product((-1, 1), repeat=3)))
 _ABOVE_M, _STRIP = 0.15, 0.45
 _CALIBRATION_M, _CLOSE_M, _LEFT_M = 0.007, 0.02, 0.01
@@ -83,7 +83,8 @@ class Headroom:
     def _middle_m(self, points: Floats) -> Floats:
         """Along the carton's axes. The camera sees the near faces, and the size gives the rest."""
         low, high = np.quantile(points[:, :2] @ self._axes.T, [0.02, 0.98], axis=0)
-        return np.where(self._is_ahead, high - self._half_m, low + self._half_m)
+        middle_m: Floats = np.where(self._is_ahead, high - self._half_m, low + self._half_m)
+        return middle_m
 
     def _foot_m(self, heights_m: Floats) -> float:
         """The second lowest point that has a surface above it, as a speck or an edge has not."""
@@ -119,9 +120,9 @@ class Surroundings:
             apart_m, which = self._tree.query(points, distance_upper_bound=_CLOSE_M)
             apart_m, kinds = apart_m[np.isfinite(apart_m)], self._kinds[which[np.isfinite(apart_m)]]
             for kind in np.unique(kinds):
-                if len(each_m := np.sort(apart_m[kinds == kind])) > 2:  # so that no speck counts
+                if len(each_m := np.sort(apart_m[kinds == kind])) > _SPECKS:
                     name = FURNITURE if kind < 0 else self._station.products[kind].name
-                    close_m[name] = float(each_m[2])
+                    close_m[name] = float(each_m[_SPECKS])
         return min(close_m.values(), default=max(rough_m, _CLOSE_M)), close_m
 
     def _arm(self, now: Sight) -> Floats:

@@ -12,7 +12,7 @@ from dataflows.judge.touches import FURNITURE, Headroom, Surroundings
 SOONEST_S, LATEST_S = 0.02, 0.3
 _BRAKING_M_S2, _NEAR_M = 8, 0.03
 # In pixels. Each edge is found up to one pixel short, so a touch does not measure as nothing.
-_TOUCHING, _CLEAR, _GRASPING = 0.8, 1.5, -3
+_TOUCHING, _CLEAR, _GRASPING = 0.8, 1.3, -3
 # What is nearer to a surface than the depth's noise looks like part of it. Furniture is also
 # known only as well as the calibration.
 _CLEAR_OF_CARTON, _CLEAR_OF_FURNITURE = 8, 15

@@ -17,6 +17,7 @@ _GOODS = (
 )
 _DOSES = "10 20 25 30 40 50 60 75 80 100 125 150 200 250 300 400 500 600 750 800"
 _SUFFIXES = "XL HD Pro Max Eco Bio Go 2 3"
+_RUDE = ("Dild", "Fann", "Homo", "Horny", "Nazi", "Peni", "Porn", "Puss", "Semen", "Vulv")
 _SIMILAR = ("aeou", "il", "nmrh", "bdh", "vy", "sz", "kx", "tf")  # each set looks alike in print
 
 
@@ -27,7 +28,7 @@ def draw_names(rng: random.Random, count: int) -> list[str]:
         for share in (LOOK_ALIKE_SHARE, _OTHER_PAIR_SHARE):
             names += _pair(rng) if rng.random() < share else (_name(rng), _name(rng))
         names += [_name(rng) for _ in range(count - len(names))]
-        if len(set(names)) == len(names):
+        if len(set(names)) == len(names) and not any(name.startswith(_RUDE) for name in names):
             return names[:count]
 
 

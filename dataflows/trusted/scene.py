@@ -16,7 +16,7 @@ from dataflows.runtime.switches import Switches
 from dataflows.trusted.episodes import Round
 from dataflows.trusted.games import rules_of
 from dataflows.trusted.own.stage import Stage
-from dataflows.trusted.shelf import CARTON_NAMES, Layout, Shelf
+from dataflows.trusted.shelf import Layout, Shelf
 from engine.core.live import Box, Role, Scene
 from engine.guard.kinematics import Floats
 
@@ -46,7 +46,7 @@ def cartons_of(layout: Layout, row: int, poses: Floats) -> tuple[Box, ...]:
             vector(layout.shelf.carton_sizes_m[index]),
             tuple(poses[index, 3:].round(3).tolist()),
         )
-        for index, name in enumerate(CARTON_NAMES)
+        for index, name in enumerate(layout.names[row].tolist())
     )
 
 

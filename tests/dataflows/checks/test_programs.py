@@ -45,8 +45,9 @@ def test_packages_are_sought_in_the_nodes_own_python_and_again_only_after_a_chan
 
 def test_what_a_manifest_needs_must_be_installed(lab):
     needs = {"packages": ["numpy", "absent"], "models": ["weights.pt"], "files": ["table.csv"]}
+    needs["programs"] = {"sh": "apt-get install dash", "absent": "apt-get install absent"}
     lab.add("own", {}, provides="log", needs=needs)
-    codes = {"missing_package", "missing_model", "missing_script"}
+    codes = {"missing_package", "missing_model", "missing_script", "missing_program"}
     assert sorted(lab.found()) == [(code, "own") for code in sorted(codes)]
 
 

@@ -61,12 +61,13 @@ def _paper(frame: Frame, top_m: _Patch) -> _Patch | None:
     return None
 
 
-def _flattened(frame: Frame, patch_m: _Patch, pixel_m: float) -> NDArray[np.uint8]:
+def _flattened(frame: Frame, patch_m: _Patch, pixel_m: float) -> np.ndarray:
     """A patch as if from straight above."""
     size = np.rint(2 * np.linalg.norm(patch_m[1:], axis=1) / pixel_m).astype(int)
     signs = np.array([(-1, -1), (1, -1), (1, 1), (-1, 1)])
     corners = project(frame, patch_m[0] + signs @ patch_m[1:]).astype(np.float32)
-    to_flat = cv2.getPerspectiveTransform(corners, np.float32((signs + 1) / 2 * size - 0.5))
+    flat = ((signs + 1) / 2 * size - 0.5).astype(np.float32)
+    to_flat = cv2.getPerspectiveTransform(corners, flat)
     return cv2.warpPerspective(frame.rgb, to_flat, size.tolist(), flags=cv2.INTER_CUBIC)
 
 

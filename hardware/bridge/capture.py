@@ -49,7 +49,11 @@ class Capture:
         return pack([self._take(name) if name in self._cameras else None])
 
     def survey(self, name: str, joints_rad: tuple[float, ...], folder: Path) -> float | None:
-        return survey(self._take(name), self._order.arm, joints_rad, folder)
+        frame = self._take(name)
+        try:
+            return survey(frame, self._order.arm, joints_rad, folder)
+        except OSError as error:
+            raise BlockedError(f"{folder}: {error.strerror}; choose another folder") from None
 
     def open_hearing(self, wanted: str) -> None:
         """The verifier takes its first frames, and watches from then on."""

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NoReturn
 
+from dataflows.graph.cameras import DEFAULT_CAMERA
 from engine.core.errors import BadInputError
 from hardware.rigs.calibration import Calibration, load_calibration
 from hardware.rigs.model import CameraSpec, Rig
@@ -59,7 +60,7 @@ class _Parser(argparse.ArgumentParser):
 def camera_from_args(args: Sequence[str], folder: Path) -> tuple[CameraSpec, Calibration]:
     """Those of a `benchside:camera` node, with paths from `folder`. Raises `BadInputError`."""
     parser = _Parser(add_help=False, allow_abbrev=False)
-    parser.add_argument("--name", default="camera")
+    parser.add_argument("--name", default=DEFAULT_CAMERA)
     for key in _OPTIONS:
         parser.add_argument(
             f"--{key.replace('_', '-')}",

@@ -12,7 +12,7 @@ Mistakes = Iterator[tuple[Place, str]]
 
 DRIVER_OF = {"so101": "so101", "ur5e": "ur"}
 
-_RIG_NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9_-]{0,31}")  # it names the rig's socket and latch
+_FILE_NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9_-]{0,31}")  # of a socket, a latch or a picture
 # The keys that each reads. One with an example is required.
 _ARM_KEYS = {
     "so101": {"port": '"/dev/ttyACM0"', "calibration": '"my_follower", its LeRobot id'},
@@ -27,11 +27,11 @@ _WIRE_KEYS = {
 
 
 def key_problems(rig: Rig) -> Mistakes:
-    if not _RIG_NAME.fullmatch(rig.name):
-        yield (
-            ("name",),
-            f'{spell(rig.name)} is not allowed; use up to 32 letters, digits, "-" or "_"',
-        )
+    names: dict[Place, str] = {("name",): rig.name}
+    names |= {("cameras", n, "name"): c.name for n, c in enumerate(rig.cameras) if c.calibration}
+    for place, name in names.items():
+        if not _FILE_NAME.fullmatch(name):
+            yield place, f'{spell(name)} is not allowed; use up to 32 letters, digits, "-" or "_"'
     yield from _arm(rig)
     for index, spec in enumerate(rig.interlocks):
         yield from _interlock(spec, ("interlocks", index))

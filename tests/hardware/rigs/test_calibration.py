@@ -142,6 +142,7 @@ def test_a_rigs_digest_follows_the_calibrations_values_and_not_their_spelling(tm
         (DEVICES + '\ndepth_recording = "a.mkv"', "depth_recording: goes with recording"),
         (DEVICES.replace("video1", "video0"), 'depth_device: is used by "eye" too'),
         ('recording = "a.mkv"', "calibration: is missing"),
+        (f'device = "a"\n[[cameras]]\nname = "a/b"\n{DEVICES}', 'name: "a/b" is not allowed'),
         (DEVICES.replace('depth_device = "video1"', ""), "camera eye has no depth_device"),
     ],
 )

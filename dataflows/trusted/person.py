@@ -67,4 +67,4 @@ class Person:
         return self._any([other for other in self._cartons if other != name])
 
     def _any(self, choices: Sequence[str]) -> str:
-        return choices[self._random.integers(len(choices))]
+        return choices[int(self._random.integers(len(choices)))]

@@ -18,7 +18,7 @@ _SPOTS = 41  # tried along each level
 def choose(task: Columns, seen: Columns) -> tuple[Columns, Columns]:
     """The `target` and `say` topics."""
     rows = len(task["conversation"])
-    target = {name: np.full((rows, 3), np.nan) for name in ("position_m", "size_m", "place_m")}
+    target: Columns = {n: np.full((rows, 3), np.nan) for n in ("position_m", "size_m", "place_m")}
     target |= {name: np.full(rows, np.nan) for name in ("yaw_rad", "place_yaw_rad", "over_m")}
     decisions = []
     for row in range(rows):

@@ -66,13 +66,14 @@ class Carton:
     @property
     def corners_m(self) -> Floats:
         """(8, 3), with the sign of its own x changing slowest and that of z fastest."""
-        return self.position_m + (_CORNERS * self.size_m) @ self.rotation.T
+        corners_m: Floats = self.position_m + (_CORNERS * self.size_m) @ self.rotation.T
+        return corners_m
 
     @cached_property
     def pixels(self) -> Pixels:
         """All that show it, top and sides, and have a depth."""
         corners = project(self.frame, self.corners_m).astype(np.float32)
-        window = window_round(*cv2.boundingRect(corners), margin=1)
+        window = window_round(cv2.boundingRect(corners), margin=1)
         cloud = Cloud.of(self.frame)
         rows, columns = pixels_in(window, cloud.depth_m[window] > 0)
         local = (cloud.points((rows, columns)) - self.position_m) @ self.rotation
@@ -131,7 +132,7 @@ class _Scene:
             elif (area**0.5 + 2 * _RIM_PIXELS) * pixel_m > bounds.min_side_m and (
                 self._mask is None or self._mask[first]
             ):
-                window = window_round(left, top, width, height, margin=_RIM_PIXELS + 3)
+                window = window_round((left, top, width, height), margin=_RIM_PIXELS + 3)
                 yield window, (patch_of[window] == patch).view(np.uint8)
 
     def carton_under(self, window: Window, patch: NDArray[np.uint8]) -> Carton | None:
@@ -169,9 +170,9 @@ class _Scene:
         box_m = _CORNERS * (2 * reach_m, 2 * reach_m, high_m - low_m)
         corners = project(self._frame, box_m + np.array([*top.centre_m, (low_m + high_m) / 2]))
         spread = (corners / cloud.stride).clip(-1, max(cloud.depth_m.shape)).astype(np.float32)
-        rows, columns = window_round(*cv2.boundingRect(spread), margin=0)
+        rows, columns = window_round(cv2.boundingRect(spread), margin=0)
         sparse = np.s_[rows.start : rows.stop : 2, columns.start : columns.stop : 2]
-        heights_m, patch_of = self._smooth_m[sparse], self._patch_of[sparse]
+        heights_m, patch_of = self._smooth_m[sparse], np.asarray(self._patch_of[sparse], np.int32)
         # A small patch that is nearly as high is the top of a neighbour.
         is_lower = (heights_m < high_m) | (self._is_broad.take(patch_of) & (heights_m < top_m))
         down, across = np.nonzero(self._ground[sparse] & (heights_m > low_m) & is_lower)
@@ -194,7 +195,7 @@ def _outline(face: NDArray[np.bool_], above_m: NDArray[np.float32], tolerance_m:
     near = cv2.dilate(face.view(np.uint8), _SQUARE)
     beyond_m = above_m[(cv2.dilate(near, _SQUARE) > near) & (above_m > NO_READING_M / 2)]
     # The window has a margin, so a face reaches its border only where the frame ends.
-    cut_off = np.count_nonzero(face) - np.count_nonzero(face[1:-1, 1:-1])
+    cut_off = int(np.count_nonzero(face) - np.count_nonzero(face[1:-1, 1:-1]))
     return float(np.count_nonzero(beyond_m < -tolerance_m) / max(len(beyond_m) + cut_off, 1))
 
 

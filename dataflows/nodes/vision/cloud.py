@@ -1,5 +1,6 @@
 """Between a frame's pixels and places in the base's frame."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Self
@@ -73,7 +74,8 @@ def pixels_in(window: Window, chosen: NDArray[np.generic]) -> Pixels:
     return rows + window[0].start, columns + window[1].start
 
 
-def window_round(left: int, top: int, width: int, height: int, margin: int) -> Window:
+def window_round(box: Sequence[int], margin: int) -> Window:
+    left, top, width, height = box
     return np.s_[
         max(top - margin, 0) : max(top + height + margin, 0),
         max(left - margin, 0) : max(left + width + margin, 0),

@@ -79,7 +79,7 @@ def _patches(chosen: NDArray[np.bool_]) -> Iterator[Pixels]:
         left, top, width, height = cv2.boundingRect(outline)
         inside = np.zeros((height, width), np.uint8)
         cv2.drawContours(inside, [outline], 0, (1,), cv2.FILLED, offset=(-left, -top))
-        yield pixels_in(window_round(left, top, width, height, margin=0), inside)
+        yield pixels_in(window_round((left, top, width, height), margin=0), inside)
 
 
 def _fit(

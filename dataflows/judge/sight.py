@@ -52,7 +52,9 @@ class Sight:
         """About this many columns, and rows as far apart. It has the image's two axes."""
         height, width = self.frame.rgb.shape[:2]
         step = max(1, width // across)
-        return width * np.arange(0, height, step)[:, None] + np.arange(0, width, step)
+        rows, columns = np.arange(0, height, step), np.arange(0, width, step)
+        pixels: Pixels = np.add.outer(width * rows, columns)
+        return pixels
 
     def around(self, corners_m: Floats) -> Pixels:
         """The rectangle that these points span in the image, where it has depth."""

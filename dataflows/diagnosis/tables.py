@@ -63,7 +63,8 @@ def _narrowed(columns: Columns, labels: list[np.ndarray], rows: int) -> Columns:
     chosen = np.zeros(rows, dtype=np.int64)
     for listed in (column for column in columns.values() if _is_text(column, 2, rows)):
         for label in labels:
-            if (matches := listed == label[:, None]).any(axis=1).all():
+            # A row that is not in play, or whose carton was not seen, names nothing.
+            if (matches := (listed == label[:, None]) & (listed != "")).any():
                 length, chosen = listed.shape[1], matches.argmax(axis=1)
     return {
         name: column[np.arange(rows), chosen] if column.shape[1:2] == (length,) else column

@@ -251,6 +251,7 @@ class Verify(Record):
     deterministic: bool = False
     attempts: int | None = Field(default=None, ge=1, le=100)
     episodes: int | None = Field(default=None, ge=1, le=10_000)  # of a task's one attempt
+    held_out: tuple[str, ...] = ()  # a program's files, folders and globs: frozen, never copied
 
 
 class Task(Record):
@@ -311,6 +312,7 @@ class RunnerSpec(Record):
     metrics_pattern: str | None = Field(default=None, min_length=1)
     cwd: str | None = Field(default=None, min_length=1)
     env: dict[str, Value] = {}
+    secrets: tuple[str, ...] = ()  # variables and options that are secret, whatever their names
     parallel: int = Field(default=1, ge=1, le=256)
     sources: tuple[str, ...] | None = None
     metrics_topic: str | None = Field(default=None, min_length=1)

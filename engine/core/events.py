@@ -6,6 +6,7 @@ from engine.core.approval import HardwareCase
 from engine.core.contract import Budget, GatePoint, Profile
 from engine.core.model import Config, Record
 from engine.core.observation import Observation
+from engine.core.provenance import Environment, Protocol
 from engine.core.rig import Purpose, RigChoice, RigNote, Venue
 from engine.core.verdicts import (
     CriterionResult,
@@ -59,6 +60,15 @@ class CampaignStarted(_Stamped):
     rig: RigChoice | None = None
     skill: Reuse | None = None
     passed_over: dict[str, str] = {}  # skill -> why it could not be used
+    intent: str = ""  # why it was run, in the user's words
+    protocol: Protocol | None = None
+
+
+class EnvironmentRecorded(_Stamped):
+    """Once by each process that runs the campaign, before its first result or its ending."""
+
+    type: Literal["environment_recorded"] = "environment_recorded"
+    environment: Environment
 
 
 class CampaignResumed(_Stamped):
@@ -378,6 +388,13 @@ class EditApplied(_Stamped):
     queued: tuple[Proposal, ...] = ()  # the edit's own experiment, and what operators had proposed
 
 
+class FreezeBroken(_Stamped):
+    """The goal, scene, verifier, guard limits or held-out set changed. It ends as inadmissible."""
+
+    type: Literal["freeze_broken"] = "freeze_broken"
+    changes: tuple[str, ...]
+
+
 class TracesPruned(_Stamped):
     """Written before the files change, so that an audit can tell pruning from tampering."""
 
@@ -403,6 +420,7 @@ class CampaignTerminated(_Stamped):
 
 Event = (
     CampaignStarted
+    | EnvironmentRecorded
     | CampaignResumed
     | RunnerStarting
     | RunnerReady
@@ -447,6 +465,7 @@ Event = (
     | RestoreAwaited
     | EditWithdrawn
     | EditApplied
+    | FreezeBroken
     | TracesPruned
     | GoalAchieved
     | CampaignTerminated

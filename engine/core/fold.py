@@ -26,6 +26,8 @@ def fold(events: Iterable[ev.Event]) -> CampaignState:
         time=first.time,
         sources=first.sources,
         rig=rig_after(None, first),
+        intent=first.intent,
+        protocol=first.protocol,
     )
     return fold_on(start, stream)
 

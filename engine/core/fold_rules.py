@@ -45,6 +45,16 @@ def _resumed(draft: Draft, event: ev.CampaignResumed) -> None:
     draft.set(status=None, reason="", obstacle=None, latch_cause="", awaited=())
 
 
+@_on(ev.EnvironmentRecorded)
+def _environment(draft: Draft, event: ev.EnvironmentRecorded) -> None:
+    draft.items("environments").append(event.environment)
+
+
+@_on(ev.FreezeBroken)
+def _freeze_broken(draft: Draft, event: ev.FreezeBroken) -> None:
+    draft.set(breaches=event.changes)
+
+
 @_on(ev.CampaignTerminated)
 def _terminated(draft: Draft, event: ev.CampaignTerminated) -> None:
     draft.set(status=event.status, reason=event.reason)

@@ -44,6 +44,7 @@ class Result(Record):
     rig: RigResult | None = None
     revision: int = 1  # the last that was approved
     skill: Reuse | None = None  # that it started from
+    head: str = ""  # the hash of the journal's line that ended it; `result_of` leaves it empty
 
 
 def result_of(state: CampaignState) -> Result:

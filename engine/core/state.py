@@ -9,6 +9,7 @@ from engine.core.contract import Budget, GatePoint, Profile
 from engine.core.events import ActionRepaired, Inherited, NoteAdded, ProposalBlocked, Reuse
 from engine.core.model import Config
 from engine.core.observation import ClampSummary, Fault, FaultKind, MetricKind, Observation
+from engine.core.provenance import Environment, Protocol
 from engine.core.rig_state import RigState
 from engine.core.verdicts import (
     CriterionResult,
@@ -205,6 +206,10 @@ class CampaignState:
     edit_gate_id: str | None = None  # the gate that they were put to
     edit_problem: str = ""  # why they cannot be used; it may have several lines
     awaited: tuple[str, ...] = ()  # files to restore before anything can run
+    intent: str = ""
+    protocol: Protocol | None = None  # as recorded; `account.protocol_of` serves any run
+    environments: tuple[Environment, ...] = ()  # of the first process, and of each resume
+    breaches: tuple[str, ...] = ()  # changes to what was frozen, which make it inadmissible
 
     @property
     def current(self) -> tuple[Experiment, ...]:

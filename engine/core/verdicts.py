@@ -102,6 +102,7 @@ class Status(StrEnum):
     ACHIEVED = "achieved"
     NOT_ACHIEVED = "not_achieved"
     INCONCLUSIVE = "inconclusive"
+    INADMISSIBLE = "inadmissible"  # what was frozen changed, so it proves nothing
     BLOCKED = "blocked"
     WAITING = "waiting"
     STOPPED = "stopped"
@@ -124,6 +125,7 @@ EXIT_CODES = {
     Status.ACHIEVED: ExitCode.OK,
     Status.NOT_ACHIEVED: ExitCode.NOT_ACHIEVED,
     Status.INCONCLUSIVE: ExitCode.NOT_ACHIEVED,
+    Status.INADMISSIBLE: ExitCode.NOT_ACHIEVED,
     Status.BLOCKED: ExitCode.BLOCKED,
     Status.WAITING: ExitCode.WAITING,
     Status.STOPPED: ExitCode.STOPPED,

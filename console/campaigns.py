@@ -23,6 +23,7 @@ from console.traces.cap import Cap
 from engine.core.contract import GatePoint, Gates, Profile, RunnerKind
 from engine.core.errors import BadInputError, BlockedError
 from engine.core.orders import MOST_TEXT, Decide
+from engine.core.overlay import Table
 from engine.core.verdicts import ExitCode
 from engine.loop.campaign import Campaign, decide_gate, profile_path_of, read_state
 from engine.loop.inheritance import inheritance
@@ -87,11 +88,14 @@ def create(
     *,
     use_skills: bool = True,
     arm: str | None = None,
+    changes: Table | None = None,
 ) -> tuple[Campaign, Paired | None]:
     path = inputs.find_profile(given)
     if earlier and arm is None and rig is None:
         arm = inputs.arm_kept(read_state(earlier).profile, profile_path_of(earlier))
-    profile, runner, paired = inputs.open_profile(path, rig, headless=not attended, arm=arm)
+    profile, runner, paired = inputs.open_profile(
+        path, rig, headless=not attended, arm=arm, changes=changes
+    )
     if not attended:
         inputs.refuse_talk(profile, path)
     profile = _with_gates(profile, gates)

@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING
 from console.environ import user_environ
 from engine.core.contract import Profile, RunnerKind
 from engine.core.errors import BadInputError
+from engine.core.overlay import Table
 from engine.core.profile import load_profile
 from engine.core.runner import Runner
 
@@ -41,20 +42,28 @@ def find_profile(given: str) -> Path:
 
 
 def read_profile(
-    path: Path, arm: str | None = None, *, earlier: Profile | None = None, on_rig: bool = False
+    path: Path,
+    arm: str | None = None,
+    *,
+    earlier: Profile | None = None,
+    on_rig: bool = False,
+    changes: Table | None = None,
 ) -> Profile:
     """With what it leaves to the registry. A campaign passes its own profile as `earlier`.
 
-    `arm` is what `--arm` takes, or else a rig's. Without one, it keeps the arm of `earlier`.
+    `arm` is what `--arm` takes, or else a rig's. Without one, it keeps the arm of `earlier`,
+    and likewise a study's `changes`.
     """
+    if changes is None and earlier:
+        changes = earlier.changes
     if arm is None and earlier:
         arm, on_rig = arm_kept(earlier, path), False
     if arm is None or on_rig:
-        profile = load_profile(path, arm)
+        profile = load_profile(path, arm, changes)
     else:
         from dataflows.graph.fitting import load_for_arm
 
-        profile = load_for_arm(path, arm)
+        profile = load_for_arm(path, arm, changes)
     if not profile.has_slots:
         return profile
     from dataflows.graph.filling import filled
@@ -78,6 +87,7 @@ def open_profile(
     headless: bool,
     earlier: Profile | None = None,
     arm: str | None = None,
+    changes: Table | None = None,
 ) -> tuple[Profile, Runner | None, Paired | None]:
     """With what runs its experiments, of which a task has none, and with its rig."""
     paired = None
@@ -86,8 +96,10 @@ def open_profile(
             raise BadInputError("--arm is for simulation, and a rig names its own; drop one")
         from console.rigs.using import pair
 
-        paired = pair(path, rig, headless=headless, earlier=earlier)
-    profile = paired.profile if paired else read_profile(path, arm, earlier=earlier)
+        paired = pair(path, rig, headless=headless, earlier=earlier, changes=changes)
+    profile = (
+        paired.profile if paired else read_profile(path, arm, earlier=earlier, changes=changes)
+    )
     return profile, None if profile.task else open_runner(profile, path), paired
 
 

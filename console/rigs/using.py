@@ -11,6 +11,7 @@ from console.rigs.opening import settle
 from console.rigs.status import stored_stop
 from engine.core.contract import Profile
 from engine.core.errors import BlockedError
+from engine.core.overlay import Table
 from engine.core.rig import RigMode, RigStatus
 from engine.loop.stages import check_pairing
 from hardware.bridge.runner import BridgeRunner
@@ -93,9 +94,18 @@ class Paired(NamedTuple):
             return None
 
 
-def pair(path: Path, given: str, *, headless: bool, earlier: Profile | None = None) -> Paired:
+def pair(
+    path: Path,
+    given: str,
+    *,
+    headless: bool,
+    earlier: Profile | None = None,
+    changes: Table | None = None,
+) -> Paired:
     """Checks the profile at `path` and the rig together, and starts nothing."""
     found = find_rig(given)
-    profile = read_profile(path, arm_of(load_rig(found.path)).name, earlier=earlier, on_rig=True)
+    profile = read_profile(
+        path, arm_of(load_rig(found.path)).name, earlier=earlier, on_rig=True, changes=changes
+    )
     check_pairing(profile, has_rig=True)
     return Paired(profile, BridgeRunner(profile, path, found, headless=headless), found)

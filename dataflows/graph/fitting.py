@@ -8,13 +8,14 @@ from dataflows.graph.registry import built_in
 from dataflows.robots.registry import is_description, located, name_of
 from engine.core.contract import Profile, RunnerKind
 from engine.core.errors import BadInputError
+from engine.core.overlay import Table
 from engine.core.profile import load_profile
 
 
-def load_for_arm(path: Path, given: str) -> Profile:
+def load_for_arm(path: Path, given: str, changes: Table | None = None) -> Profile:
     """With its [arms.NAME] tables. A file is from the working folder. Raises `BadInputError`."""
     source, folder = located(given, Path.cwd()), path.absolute().parent
-    profile = load_profile(path, name := name_of(source))
+    profile = load_profile(path, name := name_of(source), changes)
     if profile.kind is not RunnerKind.BENCH:
         raise BadInputError(f"{path}: it uses no simulator, and so no arm; drop --arm")
     if is_description(source) and Path(source).is_relative_to(folder):  # they may move together

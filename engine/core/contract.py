@@ -348,6 +348,7 @@ class Profile(Record):
     composed: dict[str, Any] = {}
     composed_from: tuple[str, ...] = ()
     arm_given: str = ""  # nor this: what `--arm` named, as `simulator.arm` spells it
+    changes: dict[str, Any] = {}  # nor these: what a study laid over the file. None removes a key
 
     @property
     def defaults(self) -> Config:

@@ -29,10 +29,15 @@ def overlay_problems(arms: Any) -> Iterator[tuple[Place, str]]:
 
 
 def overlaid(base: Table, overlay: Table) -> Table:
-    """Tables merge key by key. Any other value, a list included, is replaced whole."""
+    """Tables merge key by key. Any other value, a list included, is replaced whole.
+
+    None removes the key.
+    """
     merged = dict(base)
     for key, value in overlay.items():
         under = base.get(key)
-        both_tables = isinstance(value, dict) and isinstance(under, dict)
-        merged[key] = overlaid(base[key], value) if both_tables else value
-    return merged
+        is_table = isinstance(value, dict)
+        merged[key] = (
+            overlaid(under if isinstance(under, dict) else {}, value) if is_table else value
+        )
+    return {key: value for key, value in merged.items() if value is not None}

@@ -11,7 +11,7 @@ from engine.core.errors import BadInputError
 from engine.core.kinds import misplaced_keys
 from engine.core.model import spell
 from engine.core.observation import MetricKind
-from engine.core.overlay import overlaid, overlay_problems
+from engine.core.overlay import Table, overlaid, overlay_problems
 from engine.core.problems import M, Place, Problems, refusal, suggest, validate
 from engine.core.risk import MOST_EPISODES, attempt_risk
 
@@ -21,15 +21,20 @@ _NAME = re.compile(r"[^\s=]+")
 _ADD_A_PARAM = "add a [params.NAME] table with a default and a range"
 
 
-def load_profile(path: Path, arm: str | None = None) -> Profile:
+def load_profile(path: Path, arm: str | None = None, changes: Table | None = None) -> Profile:
     """As it is for `arm`, if given. Raises `BadInputError`, with one line for each problem."""
     data = read_toml(path, "profile")
     arms = data.pop("arms", {})
-    profile = _checked(data, path)
+    changes = changes or {}
+    profile = _checked(overlaid(data, changes), path)
     if problems := dict(overlay_problems(arms)):
         raise refusal(path, problems)
-    by_arm = {name: _checked(overlaid(data, arms[name]), path, "arms", name) for name in arms}
-    profile = by_arm.get(arm, profile)
+    by_arm = {
+        name: _checked(overlaid(overlaid(data, arms[name]), changes), path, "arms", name)
+        for name in arms
+        if name == arm or not changes
+    }
+    profile = by_arm.get(arm, profile).model_copy(update={"changes": changes})
     if profile.task:
         check_metrics(profile, path, dict.fromkeys((SUCCESS_RATE, CLAMPED_RATE), MetricKind.RATE))
     if arm is None or profile.kind is not RunnerKind.BENCH:
@@ -110,6 +115,8 @@ def _derived(data: dict[str, Any]) -> Iterator[tuple[Place, str]]:
     text = "is worked out from the nodes' manifests; remove it"
     for key in data.keys() & {"composed", "composed_from"}:
         yield (key,), text
+    if "changes" in data:
+        yield ("changes",), "is set by a study; remove it"
     if "arm_given" in data:
         yield ("arm_given",), "is set by --arm; remove it, or write [simulator] arm"
     params = data.get("params")

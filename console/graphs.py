@@ -2,7 +2,6 @@
 
 from contextlib import suppress
 
-from engine.core import events as ev
 from engine.core.errors import BadInputError, BlockedError
 from engine.core.model import Config
 from engine.core.state import CampaignState
@@ -26,12 +25,12 @@ def keep_graphs(campaign: Campaign) -> None:
             text = as_yaml(bench.graph_for(config))
             (campaign.out / name).write_text(f"# {heading}\n{text}", "utf-8")
 
-    def hear(event: ev.Event, state: CampaignState) -> None:
-        if isinstance(event, ev.CampaignTerminated) and (best := result_of(state).best_valid):
+    def keep_best(state: CampaignState) -> None:
+        if best := result_of(state).best_valid:
             write(BEST_GRAPH, state, best.config, f"The graph of {best.id}. See best.toml.")
 
     state = campaign.state
     (campaign.out / BEST_GRAPH).unlink(missing_ok=True)
     if not (campaign.out / FIRST_GRAPH).exists():
         write(FIRST_GRAPH, state, state.profile.defaults, "The graph that the campaign began with.")
-    campaign.subscribe(hear)
+    campaign.before_ending = keep_best

@@ -416,6 +416,7 @@ class CampaignTerminated(_Stamped):
     type: Literal["campaign_terminated"] = "campaign_terminated"
     status: Status
     reason: str
+    files: dict[str, str] | None = None  # SHA-256 of each artifact that no observation has hashed
 
 
 Event = (

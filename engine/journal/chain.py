@@ -20,6 +20,10 @@ _SEAL = b',"hash":"'
 _LONG = 10_000  # events
 
 
+class NewerFormatError(BadInputError):
+    pass
+
+
 @dataclass(frozen=True)
 class Chain:
     events: tuple[Event, ...]
@@ -95,7 +99,7 @@ def _check_format(first_line: bytes, path: Path) -> None:
     except (ValueError, KeyError, TypeError, OverflowError) as error:
         raise _damaged(path, 1, "does not start a campaign") from error
     if version > FORMAT:
-        raise BadInputError(
+        raise NewerFormatError(
             f"{path}: written in format {version}, and this Benchside reads up to format {FORMAT}; "
             "upgrade Benchside"
         )

@@ -28,13 +28,19 @@ def release_reserve(folder: Path) -> None:
 def write_result(folder: Path, result: Result) -> None:
     release_reserve(folder)
     _replace(folder / RESULT, result.model_dump_json(indent=2) + "\n")
-    if best := result.best_valid:
-        venue = f" Venue: {best.venue}." if best.venue else ""
-        status = f"Campaign status: {result.status}."
-        if result.revision > 1:
-            status += f" Revision: {best.revision}."
-        heading = f"# {best.id}, the best valid configuration.{venue} {status}\n"
-        _replace(folder / BEST, heading + tomli_w.dumps(best.config))
+    if text := best_text(result):
+        _replace(folder / BEST, text)
+
+
+def best_text(result: Result) -> str | None:
+    if (best := result.best_valid) is None:
+        return None
+    venue = f" Venue: {best.venue}." if best.venue else ""
+    status = f"Campaign status: {result.status}."
+    if result.revision > 1:
+        status += f" Revision: {best.revision}."
+    heading = f"# {best.id}, the best valid configuration.{venue} {status}\n"
+    return heading + tomli_w.dumps(best.config)
 
 
 def _replace(path: Path, text: str) -> None:

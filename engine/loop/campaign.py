@@ -22,6 +22,7 @@ from engine.core.state import CampaignState
 from engine.core.timeline import Timeline
 from engine.core.verdicts import Status
 from engine.journal import results
+from engine.journal.inventory import closing_hashes
 from engine.journal.store import Journal
 from engine.loop.checks import check, receive
 from engine.loop.diagnosis import diagnose_fault
@@ -56,6 +57,8 @@ class Campaign(Editing):
         self.result: Result | None = None  # set before `campaign_terminated` is delivered
         # It does each pruning only when asked for the next.
         self.pruner: Callable[[Timeline], Iterable[ev.TracesPruned]] = lambda _: ()
+        # It may add files, which the ending then hashes. It is given the state as it will end.
+        self.before_ending: Callable[[CampaignState], object] = lambda _: None
         self._attended = attended
         self._may_check = True  # once between runs, or a node that always dies would never end it
         self._workers = ThreadPoolExecutor(self.state.profile.runner.parallel, "experiment")
@@ -340,8 +343,16 @@ class Campaign(Editing):
             if not future.exception():  # or else its outcome is unknown, as `resume` will record
                 self._land(work, future.result(), called_off=True)
 
+    def _closing_hashes(self, end: End) -> dict[str, str]:
+        """Outside any transaction, as a program's outputs may be large."""
+        try:
+            self.before_ending(replace(self.state, status=end.status))
+        except Exception:
+            log_error(self.out)
+        return closing_hashes(self.out, self.timeline.events)
+
     def _finish(self, end: End) -> Result:
-        recorder = self._recorder
+        recorder, files = self._recorder, self._closing_hashes(end)
         with recorder.transaction():
             self._record_stops()
             self._ending = True
@@ -349,7 +360,7 @@ class Campaign(Editing):
                 untried = "the campaign ended first"
                 recorder.add(*(completed(r, untried) for r in open_recoveries(self.state)))
             recorder.add(*end.events)
-            recorder.add(ev.CampaignTerminated(status=end.status, reason=end.reason))
+            recorder.add(ev.CampaignTerminated(status=end.status, reason=end.reason, files=files))
             recorder.sync()
             if recorder.failure and end.status is not Status.BLOCKED:
                 # An ending that the journal does not hold is no ending.

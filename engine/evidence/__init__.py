@@ -1,0 +1,1 @@
+"""What a run folder shows: its audit, its report and its table."""

@@ -225,6 +225,27 @@ def replay(run: RunArg, no_tui: NoTui = False) -> None:
 
 
 @app.command()
+def audit(
+    run: RunArg,
+    head: Annotated[
+        str | None, typer.Option(metavar="HASH", help="The head hash that the run printed.")
+    ] = None,
+    rerun: Annotated[
+        str | None, typer.Option(metavar="EXP,EXP", help="Run these again, and compare.")
+    ] = None,
+    profile: Annotated[
+        str | None,
+        typer.Option("--profile", metavar="PROFILE", help="For --rerun, where it has moved."),
+    ] = None,
+    as_json: Json = False,
+) -> None:
+    """Check a run's evidence. Exits 1 unless it is admissible."""
+    from console.audit.command import audit_run
+
+    raise typer.Exit(audit_run(run, head, rerun, profile, as_json))
+
+
+@app.command()
 def runs(
     folder: Annotated[
         Path, typer.Argument(metavar="[FOLDER]", help="Where to look.", show_default=False)

@@ -35,6 +35,22 @@ class Checked(Record):
     verdicts: int = 0  # of experiments and verifications
 
 
+class Compared(Record):
+    metric: str
+    recorded: float
+    again: float | None
+    allowed: float  # the largest difference that agrees
+    basis: str  # of that
+    agrees: bool
+
+
+class Rerun(Record):
+    id: str
+    exact: bool
+    metrics: tuple[Compared, ...]
+    trouble: str = ""  # why it gave no figures
+
+
 class Audit(Record):
     format: int = 1
     standing: Standing
@@ -44,6 +60,7 @@ class Audit(Record):
     head_matches: bool | None = None  # None where none was given
     checked: Checked = Checked()
     limits: tuple[str, ...] = ()  # what this audit cannot rule out
+    reruns: tuple[Rerun, ...] = ()
 
     @property
     def admissible(self) -> bool:

@@ -150,6 +150,6 @@ def _best(state: CampaignState) -> Iterator[str]:
     for role in ("best_valid_id", "best_observed_id"):
         told = getattr(state, role)
         # Of equals the first is chosen, and their order rests on the runner's batch.
-        entries.sort(key=lambda entry: entry.trial.id != told)  # noqa: B023
+        entries.sort(key=lambda entry: entry.trial.id != told)
         if problem := difference(told, getattr(standing(state, entries, 0), role), role):
             yield problem

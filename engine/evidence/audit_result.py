@@ -45,7 +45,7 @@ def check_result(run: Path, chain: Chain, state: CampaignState) -> Iterator[Find
         yield lacking(RESULT, "is missing; `benchside resume` writes it again from the journal")
     else:
         head = told.head  # a gate's decision may follow an ending, and old results have no head
-        if isinstance(last, ev.CampaignTerminated) and (head or last.files is not None):
+        if isinstance(last, ev.CampaignTerminated) and (head or state.protocol):
             head = chain.head
         if problem := difference(told, derived.model_copy(update={"head": head})):
             yield wrong(RESULT, problem)

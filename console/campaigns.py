@@ -36,6 +36,8 @@ from panels import wording
 if TYPE_CHECKING:
     from console.control.opening import Opening
     from console.rigs.using import Paired
+    from engine.core.provenance import Environment
+    from engine.core.state import CampaignState
 
 _ANSWER_S = 10.0
 
@@ -88,8 +90,11 @@ def create(
     *,
     use_skills: bool = True,
     arm: str | None = None,
+    intent: str = "",
     changes: Table | None = None,
 ) -> tuple[Campaign, Paired | None]:
+    if len(intent := wording.plain(intent)) > MOST_TEXT:
+        raise BadInputError(f"--intent: give at most {MOST_TEXT:,} characters")
     path = inputs.find_profile(given)
     if earlier and arm is None and rig is None:
         arm = inputs.arm_kept(read_state(earlier).profile, profile_path_of(earlier))
@@ -128,11 +133,11 @@ def create(
         passed_over=passed_over,
         rig=paired.runner if paired else None,
         rig_given=paired.given if paired else "",
+        intent=intent,
     )
     if skill:
         reuse.note(skill, out)
-    campaign.pruner = Cap(out)
-    return campaign, paired
+    return _equipped(campaign), paired
 
 
 def reopen(run: Path, rig: str | None, attended: bool) -> tuple[Campaign, Paired | None]:
@@ -159,8 +164,17 @@ def reopen(run: Path, rig: str | None, attended: bool) -> tuple[Campaign, Paired
         rig_given=paired.given if paired else "",
         disk=OnDisk(path, rig, run),
     )
-    campaign.pruner = Cap(run)
-    return campaign, paired
+    return _equipped(campaign), paired
+
+
+def _equipped(campaign: Campaign) -> Campaign:
+    def survey(state: CampaignState) -> Environment:
+        from console.survey import survey
+
+        return survey(state, campaign.profile_path)
+
+    campaign.pruner, campaign.surveying.survey = Cap(campaign.out), survey
+    return campaign
 
 
 def decide(run: Path, gate_id: str, approved: bool, reason: str) -> None:
@@ -169,16 +183,17 @@ def decide(run: Path, gate_id: str, approved: bool, reason: str) -> None:
     reason = wording.plain(reason)
     if len(reason) > MOST_TEXT:
         raise BadInputError(f"--reason: give at most {MOST_TEXT:,} characters")
+    head = ""
     if live := campaign_in(run):
         _send(live, Decide(gate_id=gate_id, approved=approved, reason=reason))
     else:
-        decide_gate(run, gate_id, approved, user_name(os.geteuid()), reason)
+        head = decide_gate(run, gate_id, approved, user_name(os.geteuid()), reason)
     if approved:
         with suppress(BadInputError):  # a user with a grant may be unable to read the folder
             for gate in read_state(run).gates:
                 STDOUT.say(*summary.asked(gate) if gate.id == gate_id else ())
     then = "The campaign is running, and has taken it." if live else summary.to_continue(run)
-    STDOUT.say(wording.decided(gate_id, approved), then)
+    STDOUT.say(wording.decided(gate_id, approved), *summary.head_line(head), then)
 
 
 def _send(live: Running, order: Decide) -> None:

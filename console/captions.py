@@ -110,6 +110,8 @@ def _of_edits(event: ev.Event) -> str:
             return f"Edit on disk refused: {'; '.join(event.problem.splitlines())}"
         case ev.RestoreAwaited():
             return f"Nothing runs until these are as approved: {', '.join(event.files)}"
+        case ev.FreezeBroken():
+            return f"What was frozen has changed: {'; '.join(event.changes)}"
         case ev.EditWithdrawn():
             return "The files on disk are again as they were approved"
         case ev.EditApplied():
@@ -122,6 +124,8 @@ def _of_the_rest(event: ev.Event) -> str:
     match event:
         case ev.CampaignStarted():
             return f"{event.profile.name} started, with {event.planner} and seed {event.seed}"
+        case ev.EnvironmentRecorded(environment=found):
+            return f"Benchside {found.benchside} on {found.platform}, with {found.backend}"
         case ev.CampaignTerminated():
             return f"{wording.verdict(event.status)}: {event.reason}"
         case ev.GateOpened():

@@ -137,6 +137,9 @@ def run(
     no_skills: Annotated[
         bool, typer.Option("--no-skills", help="Start from no skill in the library.")
     ] = False,
+    intent: Annotated[
+        str, typer.Option(metavar="TEXT", help="Why you run it; kept in the journal.")
+    ] = "",
     grant: Grant = None,
     grant_watch: GrantWatch = None,
     junit: Junit = None,
@@ -155,7 +158,7 @@ def run(
             campaigns.create, profile, rig, out, seed, planner, gate or [], fault or [], earlier
         )
         code = campaigns.operate(
-            partial(create, use_skills=not no_skills, arm=arm),
+            partial(create, use_skills=not no_skills, arm=arm, intent=intent),
             interrupts,
             no_tui=no_tui,
             as_json=as_json,

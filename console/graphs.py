@@ -4,6 +4,7 @@ from contextlib import suppress
 
 from engine.core.errors import BadInputError, BlockedError
 from engine.core.model import Config
+from engine.core.secrets import masked, redacted
 from engine.core.state import CampaignState
 from engine.loop.campaign import Campaign
 
@@ -23,7 +24,7 @@ def keep_graphs(campaign: Campaign) -> None:
         with suppress(BadInputError, BlockedError, OSError):
             bench = Bench.load(state.profile, campaign.profile_path)
             text = as_yaml(bench.graph_for(config))
-            (campaign.out / name).write_text(f"# {heading}\n{text}", "utf-8")
+            (campaign.out / name).write_text(f"# {heading}\n{redacted(masked(text))}", "utf-8")
 
     def keep_best(state: CampaignState) -> None:
         if best := result_of(state).best_valid:

@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING
 from console.environ import user_environ
 from engine.core.contract import Profile, RunnerKind
 from engine.core.errors import BadInputError
+from engine.core.masking import learn_secrets
 from engine.core.overlay import Table
 from engine.core.profile import load_profile
 from engine.core.runner import Runner
@@ -114,6 +115,7 @@ def refuse_talk(profile: Profile, path: Path) -> None:
 
 def open_runner(profile: Profile, path: Path) -> Runner:
     """Checks what the profile names, and starts nothing."""
+    learn_secrets(profile, os.environ)
     if profile.runner.kind is RunnerKind.BENCH:
         from dataflows.repair.runner import WatchedRunner
 

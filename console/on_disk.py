@@ -4,17 +4,19 @@ import os
 import time
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 from threading import Event
 
 from console import inputs
-from console.copies import Copies
+from console.copies import Copies, Texts
 from engine.core.contract import GatePoint, Profile
 from engine.core.edits import Found, is_closed, source_changes
 from engine.core.errors import BadInputError, BlockedError
+from engine.core.masking import masked_profile, with_secrets
 from engine.core.runner import Runner
 from engine.core.state import CampaignState
-from engine.runners.sources import hash_files
+from engine.runners.sources import hash_files, held_out_files
 
 QUIET_S = 0.2
 """A save has ended once no file has changed for this long."""
@@ -34,6 +36,8 @@ class OnDisk:
         self._copies = Copies(out / "sources")
         self._gates: set[GatePoint] | None = None  # the file's own, as opposed to `--gate`'s
         self._found: Found | None = None
+        self._filed: Profile | None = None  # as last read, with its secrets
+        self._held_out: set[str] = set()  # each file that has ever been in that set
         self._revision = 0
         self._stamps: Stamps = {}
 
@@ -44,9 +48,10 @@ class OnDisk:
     def read(self, state: CampaignState, *, afresh: bool = False) -> Found:
         stamps = _stamps(self._stamps)
         is_same = (stamps, state.revision) == (self._stamps, self._revision)
+        folder = self._folder(state.profile)
+        is_same = is_same and _held_out(state.profile, folder) <= self._held_out
         if self._found and is_same and not afresh:
             return self._found
-        folder = self._folder(state.profile)
         files = {self._path, *(folder / name for name in state.sources)}
         is_saving = stamps != self._stamps
         for _ in range(_MOST_WAITS):
@@ -65,7 +70,7 @@ class OnDisk:
         return found
 
     def open(self, profile: Profile) -> Runner:
-        return inputs.open_runner(profile, self._path)
+        return inputs.open_runner(with_secrets(profile, self._filed or profile), self._path)
 
     def _folder(self, profile: Profile) -> Path:
         """That a runner names its sources from."""
@@ -79,12 +84,43 @@ class OnDisk:
         approved = state.sources
         sources = {name: sha for name in approved if (sha := _hash(folder / name))}
         edited = source_changes(approved, sources)
-        self._copies.keep(folder, sources)
+        self._note_held_out(state.profile, folder)
+        self._keep(state.profile, folder, sources)
         try:
-            return self._validate(state, folder, sources, edited)
+            found = self._validate(state, folder, sources, edited)
         except (BadInputError, BlockedError, OSError) as error:
             problems = tuple(str(error).splitlines())
-            return Found(None, sources, problems, self._restoring(approved, edited))
+            found = Found(None, sources, problems, self._restoring(approved, edited))
+        return replace(found, breaches=self._breaches(state, folder, sources, edited))
+
+    def _breaches(
+        self, state: CampaignState, folder: Path, sources: dict[str, str], edited: dict[str, str]
+    ) -> tuple[str, ...]:
+        """By the approved profile, so that a save which leaves it invalid hides nothing."""
+        profile, approved = state.profile, state.sources
+        added = dict.fromkeys(sorted(_held_out(profile, folder) - approved.keys()), "is new")
+        held = {name: what for name, what in (edited | added).items() if name in self._held_out}
+        found = [f"{name} {what}, and it is held out" for name, what in held.items()]
+        if others := {name: what for name, what in edited.items() if name not in held}:
+            from console.scorers import scorer_breaches
+
+            texts = self._texts(approved, sources, others)
+            with suppress(BadInputError, BlockedError, OSError):  # nothing can run on such files
+                found += scorer_breaches(profile, self._path, folder, approved, others, texts)
+        return tuple(found)
+
+    def _note_held_out(self, profile: Profile, folder: Path) -> None:
+        self._held_out |= _held_out(profile, folder)
+
+    def _keep(self, profile: Profile, folder: Path, sources: Mapping[str, str]) -> None:
+        held = {_ways(folder / name)[1] for name in self._held_out}
+        shown = {n: sha for n, sha in sources.items() if _ways(folder / n)[1] not in held}
+        self._copies.keep(folder, shown, profile.runner.secrets)
+
+    def _texts(
+        self, old: Mapping[str, str], new: Mapping[str, str], names: Iterable[str]
+    ) -> dict[str, Texts]:
+        return {name: self._copies.texts(old.get(name), new.get(name)) for name in names}
 
     def _validate(
         self, state: CampaignState, folder: Path, sources: dict[str, str], edited: dict[str, str]
@@ -93,18 +129,17 @@ class OnDisk:
         if runner:
             sources = dict(runner.sources)
         changed = source_changes(approved, sources)
-        before = state.profile
-        if before.is_program and (profile.runner, profile.verify) == (before.runner, before.verify):
+        self._filed, before, now = profile, masked_profile(state.profile), masked_profile(profile)
+        if before.is_program and (now.runner, now.verify) == (before.runner, before.verify):
             edited = changed  # a file that is new would be run too
         if runner is None or not (changed or profile.params != before.params):
             return Found(profile, sources, (), self._restoring(approved, edited))
 
         from console.scorers import delivery_problems, scorer_problems
 
-        self._copies.keep(folder, sources)
-        texts = {
-            name: self._copies.texts(approved.get(name), sources.get(name)) for name in changed
-        }
+        self._note_held_out(profile, folder)
+        self._keep(profile, folder, sources)
+        texts = self._texts(approved, sources, changed)
         problems = scorer_problems(profile, self._path, folder, sources, changed, texts)
         return Found(
             profile,
@@ -133,6 +168,10 @@ class OnDisk:
 
     def _restoring(self, approved: Mapping[str, str], names: Iterable[str]) -> dict[str, str]:
         return {name: self._copies.how_to_restore(approved.get(name)) for name in names}
+
+
+def _held_out(profile: Profile, folder: Path) -> set[str]:
+    return {os.path.relpath(path, folder) for path in held_out_files(profile, folder)}
 
 
 def _hash(path: Path) -> str | None:

@@ -16,6 +16,8 @@ def outcome(
     unit: str = "episode",
 ) -> list[str]:
     """With `risk`, the criteria were judged by their bounds."""
+    if seen.edited:
+        return ["discarded, as a frozen input changed while it ran"]
     if seen.halted:
         return ["cut short by a stop"]
     lines = [wording.episodes(seen, unit)]

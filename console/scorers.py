@@ -29,32 +29,58 @@ def scorer_problems(
     texts: Mapping[str, Texts],
 ) -> Iterator[str]:
     """`changed` says what became of each file. All are named from `folder`."""
+    for said, _ in _findings(profile, profile_path, folder, sources, changed, texts):
+        yield f"{said}: {_ANEW}"
+
+
+def scorer_breaches(
+    profile: Profile,
+    profile_path: Path,
+    folder: Path,
+    sources: Mapping[str, str],
+    changed: Mapping[str, str],
+    texts: Mapping[str, Texts],
+) -> list[str]:
+    """Those of its problems that change the scene or the verifier."""
+    found = _findings(profile, profile_path, folder, sources, changed, texts)
+    return [said for said, is_breach in found if is_breach]
+
+
+def _findings(
+    profile: Profile,
+    profile_path: Path,
+    folder: Path,
+    sources: Mapping[str, str],
+    changed: Mapping[str, str],
+    texts: Mapping[str, Texts],
+) -> Iterator[tuple[str, bool]]:
     if profile.kind is RunnerKind.BENCH:  # its scorer is inside the simulator
         name = find_graph(profile, profile_path).name
         if name in changed and not _keeps(texts[name], _simulator):
-            yield f"{name} may have changed the simulator: {_ANEW}"
+            yield f"{name} may have changed the simulator", False
         for name in changed.keys() & hash_files(
             settings_of(profile, profile_path).own_files, folder
         ):
-            yield f"{name} {changed[name]}, and it is part of the simulator: {_ANEW}"
+            yield f"{name} {changed[name]}, and it is part of the simulator", True
         return
     frozen = {(folder / name).resolve() for name in sources}
     scorer, others = _roles(profile, profile_path, folder)
     for name, what in changed.items():
-        path = (folder / name).resolve()
+        path, is_breach = (folder / name).resolve(), True
         if path in scorer:
             why = "it is part of the scorer"
         elif not scorer:
             why = "the program reports its own metrics, with no separate scorer"
         elif not scorer <= frozen:
-            why = "runner.sources does not freeze all of the scorer"
+            why, is_breach = "runner.sources does not freeze all of the scorer", False
         elif path not in others and (name in sources or not path.exists()):
-            why = "the scorer may read it"
+            why, is_breach = "the scorer may read it", path.exists()
         elif _rewires_scorer(profile, profile_path, path, texts[name]):
             why = f"it defines the node behind {profile.runner.metrics_topic}"
+            is_breach = None not in texts[name]
         else:
             continue
-        yield f"{name} {what}, and {why}: {_ANEW}"
+        yield f"{name} {what}, and {why}", is_breach
 
 
 def delivery_problems(before: Profile, profile: Profile) -> Iterator[str]:

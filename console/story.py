@@ -39,6 +39,7 @@ def tell(event: ev.Event, state: CampaignState) -> list[str]:
             | ev.RestoreAwaited()
             | ev.EditWithdrawn()
             | ev.EditApplied()
+            | ev.FreezeBroken()
         ):
             return ["", caption(event)]
         case ev.ProposalCreated() if _was_briefed(event) and _has_new_aim(state):
@@ -139,6 +140,8 @@ def _completed(experiment: Experiment, state: CampaignState) -> list[str]:
 def _result(experiment: Experiment, state: CampaignState) -> list[str]:
     """Criteria share a line, as a campaign prints dozens of these."""
     seen, evaluation, profile = experiment.observation, experiment.evaluation, state.profile
+    if seen and seen.edited:
+        return ["discarded, as a frozen input changed while it ran"]
     if seen is None or seen.halted:
         return ["cut short by a stop"]
     if seen.is_degraded:

@@ -36,6 +36,7 @@ def opening(state: CampaignState, folder: Path) -> list[str]:
     profile = state.profile
     lines = [
         f"Campaign {profile.name}: planner {state.planner}, seed {state.seed}, in {folder}",
+        *([f"Intent: {state.intent}"] if state.intent else ()),
         *contract(profile),
         *(rig_opening(state.rig) if state.rig else ()),
     ]
@@ -58,8 +59,14 @@ def resuming(state: CampaignState) -> list[str]:
     return [f"Resuming after {e.id}" + (best and f"; {best}") for e in state.experiments[-1:]]
 
 
-def closing(state: CampaignState, status: Status | None, folder: Path) -> list[str]:
-    return [verdict(state, status), *findings(state, folder), *going_on(state, status, folder)]
+def closing(state: CampaignState, status: Status | None, folder: Path, head: str = "") -> list[str]:
+    ending = going_on(state, status, folder, head)
+    return [verdict(state, status), *findings(state, folder), *ending]
+
+
+def head_line(head: str) -> list[str]:
+    """To be kept away from the run folder, whose chain a forger could rebuild."""
+    return [f"Head hash, for `audit --head`: {head}"] if head else []
 
 
 def verdict(state: CampaignState, status: Status | None) -> str:
@@ -82,8 +89,10 @@ def findings(state: CampaignState, folder: Path) -> list[str]:
     return lines
 
 
-def going_on(state: CampaignState, status: Status | None, folder: Path) -> list[str]:
-    lines = [f"Run folder: {folder}"]
+def going_on(
+    state: CampaignState, status: Status | None, folder: Path, head: str = ""
+) -> list[str]:
+    lines = [*head_line(head), f"Run folder: {folder}"]
     if gate := state.open_gate:
         lines += [
             *asked(gate),

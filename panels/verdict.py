@@ -7,7 +7,12 @@ from panels.drawing import BAD, GOOD, QUIET, STRONG, WARN, line
 from panels.panel import Entry
 from panels.view import View
 
-_STYLES = {Status.ACHIEVED: GOOD, Status.NOT_ACHIEVED: BAD, Status.BLOCKED: BAD}
+_STYLES = {
+    Status.ACHIEVED: GOOD,
+    Status.NOT_ACHIEVED: BAD,
+    Status.INADMISSIBLE: BAD,
+    Status.BLOCKED: BAD,
+}
 _WRAP_LOSS = 40  # cells that wrapping at a long setting may leave unused
 
 

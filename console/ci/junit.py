@@ -13,7 +13,7 @@ from panels.wording import plain  # every character that XML forbids is one that
 _COUNTED = {"failures": "failure", "errors": "error", "skipped": "skipped"}
 
 
-def junit_xml(state: CampaignState, status: Status, folder: Path) -> str:
+def junit_xml(state: CampaignState, status: Status, folder: Path, head: str = "") -> str:
     name, time = f"benchside.{plain(state.profile.name)}", f"{state.active_s:.3f}"
     ended = datetime.fromtimestamp(state.time, UTC)
     suite = Element("testsuite", name=name, time=time, timestamp=f"{ended:%Y-%m-%dT%H:%M:%S}")
@@ -23,7 +23,7 @@ def junit_xml(state: CampaignState, status: Status, folder: Path) -> str:
 
     verdict = SubElement(suite, "testcase", classname=name, name="verdict", time=time)
     problem = "error" if status is Status.BLOCKED else "failure" if EXIT_CODES[status] else ""
-    _conclude(verdict, problem, status, summary.closing(state, status, folder))
+    _conclude(verdict, problem, status, summary.closing(state, status, folder, head))
 
     # A campaign that can go on has not yet missed anything.
     is_lost = bool(problem) and not status.resumable

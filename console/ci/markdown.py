@@ -38,7 +38,7 @@ def markdown(state: CampaignState, result: Result, folder: Path) -> str:
         "Recoveries": _recoveries(state),
         "Operator actions and notes": _actions(folder),
         "To go on" if status.resumable else "Evidence": [
-            block(summary.going_on(state, status, folder))
+            block(summary.going_on(state, status, folder, result.head))
         ],
     }
     blocks = [

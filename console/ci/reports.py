@@ -28,7 +28,7 @@ class Reports:
     def write(self, state: CampaignState, result: Result, out: Path) -> None:
         """A file that cannot be written is reported, and changes neither the other nor the exit."""
         if self._junit:
-            _save("--junit", self._junit, "w", junit_xml(state, result.status, out))
+            _save("--junit", self._junit, "w", junit_xml(state, result.status, out, result.head))
         if self._summary:
             _save("--summary", self._summary, "a", markdown(state, result, out))
 

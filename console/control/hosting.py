@@ -85,7 +85,9 @@ class Host:
                 work.interrupt("the operator's side ended unexpectedly")
                 result = work.result()
                 left = self._paired.leave() if self._paired else []
-        output.say(*summary.closing(campaign.state, result.status, campaign.out), *left)
+        output.say(
+            *summary.closing(campaign.state, result.status, campaign.out, result.head), *left
+        )
         if self._as_json:
             STDOUT.document(result)
         return _exit_code(result)

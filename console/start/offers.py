@@ -28,7 +28,7 @@ _LOOKS: dict[str, tuple[str, str]] = {
     Status.ACHIEVED: ("✓", GOOD),
     Status.NOT_ACHIEVED: ("✗", BAD),
     Status.INCONCLUSIVE: ("?", WARN),
-    Status.INADMISSIBLE: ("!", WARN),
+    Status.INADMISSIBLE: ("✗", BAD),
     Status.BLOCKED: ("!", BAD),
     Status.WAITING: ("◆", "magenta"),
     Status.STOPPED: ("■", WARN),

@@ -23,6 +23,7 @@ from engine.core.contract import Profile
 from engine.core.errors import BlockedError
 from engine.core.observation import Fault, FaultKind
 from engine.core.problems import refusal
+from engine.core.secrets import redacted
 from engine.runners.command import Command
 from engine.runners.endings import classify, classify_error, one_line
 from engine.runners.environment import as_text, environment
@@ -125,7 +126,8 @@ class GraphProgram:
             return classify(ending) or Fault(
                 kind=FaultKind.TOOL_ERROR, detail="dora gave no report"
             )
-        report = Report.model_validate_json(path.read_bytes())
+        path.write_text(text := redacted(path.read_text("utf-8")), "utf-8")
+        report = Report.model_validate_json(text)
         if report.crash:
             return self._fault(report.crash)
         if report.fault:

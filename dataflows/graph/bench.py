@@ -1,6 +1,5 @@
 """A profile joined with its dataflow: checked, and ready to launch."""
 
-import hashlib
 import os
 import shlex
 from collections.abc import Iterator
@@ -211,8 +210,7 @@ class Bench:
         hashes = {}
         for name in (self.graph_path.name, *named):
             if os.path.isfile(folder / name):  # noqa: PTH113  an argument may be too long for a path
-                with (folder / name).open("rb") as file:
-                    hashes[name] = hashlib.file_digest(file, "sha256").hexdigest()
+                [hashes[name]] = hash_files([folder / name], folder).values()
         ids = {node.id for node in self.graph.nodes} | self.profile.params.keys()
         typed = [(m, "") for each in ids for m in self.candidates(each)]
         typed += [(self.as_written(node), node.args) for node in self.graph.nodes if node.args]

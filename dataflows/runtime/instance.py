@@ -25,6 +25,7 @@ from dataflows.runtime.switches import Switches
 from dataflows.runtime.window import Window
 from engine.core.live import Scene
 from engine.core.observation import Fault, FaultKind
+from engine.core.secrets import redacted
 from engine.runners.tree import sweep
 
 _LOG_TAIL_BYTES = 1 << 20
@@ -165,7 +166,7 @@ class Instance:
         unsaved, self._unsaved = self._unsaved, {}
         for place, text in unsaved.items():
             (folder / place.parent).mkdir(exist_ok=True)
-            (folder / place).write_bytes(text)
+            (folder / place).write_bytes(os.fsencode(redacted(os.fsdecode(text))))
 
     def end(self, name: str) -> None:
         """Kill a node in every lane, with all that it started. Only its log is kept."""

@@ -8,6 +8,7 @@ from functools import cached_property
 from typing import Any, NamedTuple, Protocol
 
 from engine.core.contract import Profile
+from engine.core.masking import masked_profile
 from engine.core.model import spell
 from engine.core.runner import Runner
 from engine.core.state import CampaignState
@@ -25,6 +26,8 @@ _SEARCH_KEYS = (
     "helps",
     "when",
 )
+_FROZEN_TABLES = ("goal", "scene", "task", "verify", "guard")
+_SCORING_KEYS = ("metrics_file", "metrics_pattern", "metrics_topic")
 _DELIVERY_KEYS = ("flag", "false_flag", "node", "param", "env", "arg")
 
 
@@ -37,10 +40,12 @@ class Found:
     problems: tuple[str, ...] = ()  # why they are not valid, or how they touch the scorer
     edited: dict[str, str] = field(default_factory=dict)  # frozen file -> how to restore it
     diff: tuple[str, ...] = ()
+    breaches: tuple[str, ...] = ()  # changes to files of the scene, verifier or held-out set
 
     @cached_property
     def digest(self) -> str:
-        parts = [self.profile and self.profile.model_dump(mode="json"), self.sources, self.problems]
+        profile = self.profile and masked_profile(self.profile).model_dump(mode="json")
+        parts = [profile, self.sources, self.problems]
         return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()
 
 
@@ -86,6 +91,12 @@ class Change(NamedTuple):
         is_delivery = len(rest) == 1 or (len(rest) == 2 and rest[1] in _DELIVERY_KEYS)
         return self.is_harmless or (table == "params" and is_delivery)
 
+    @property
+    def is_breach(self) -> bool:
+        """Whether it moves the goal, the scene, the verifier, the guard or the held-out set."""
+        table, key = self.place[0], self.place[-1]
+        return table in _FROZEN_TABLES or (table == "runner" and key in _SCORING_KEYS)
+
     def __str__(self) -> str:
         return "{} was {}, and is now {}".format(self.key, *self.values)
 
@@ -96,7 +107,8 @@ def filed(state: CampaignState) -> Profile:
 
 
 def key_changes(old: Profile, new: Profile) -> list[Change]:
-    return list(_differences(old.model_dump(), new.model_dump(), ()))
+    was, now = masked_profile(old), masked_profile(new)
+    return list(_differences(was.model_dump(), now.model_dump(), ()))
 
 
 def source_changes(old: Mapping[str, str], new: Mapping[str, str]) -> dict[str, str]:

@@ -29,7 +29,7 @@ _ONLY: dict[str, dict[str, tuple[RunnerKind, ...]]] = {
     "budget": dict.fromkeys(("experiments", "no_progress"), _SEARCHES),
     "gates": {"before": _SEARCHES},
     "verify": {
-        **dict.fromkeys(("command", "repeats", "deterministic"), (_COMMAND, _GRAPH)),
+        **dict.fromkeys(("command", "repeats", "deterministic", "held_out"), (_COMMAND, _GRAPH)),
         "attempts": _SEARCHES,
         "episodes": (_TASK,),
     },

@@ -18,10 +18,10 @@ class Environment(Record):
 
     benchside: str  # its version
     code: dict[str, str]  # each part of Benchside, such as dataflows/trusted -> SHA-256
-    git: Git | None  # None outside a repository
+    git: Git | None  # None outside a repository, or where git gave no answer
     python: str
     platform: str
-    backend: str  # the simulator, the rig's driver, dora, or the program's executable
+    backend: str  # the simulator, a task's arm, dora, or the program's executable
     device: str  # the processor
     cpus: int
     gpus: tuple[str, ...] = ()  # that the machine has; only a program knows whether it used one

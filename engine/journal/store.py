@@ -78,6 +78,10 @@ class Journal:
         self._count, self._head = stamped.seq, head
         return stamped
 
+    @property
+    def head(self) -> str:
+        return self._head
+
     def make_room(self) -> None:
         release_reserve(Path(self._file.name).parent)
 

@@ -13,8 +13,10 @@ from engine.core.briefing import briefing
 from engine.core.contract import Profile
 from engine.core.edits import Disk
 from engine.core.errors import BlockedError
+from engine.core.masking import learn_secrets, masked_profile, scrubbed
 from engine.core.observation import NOTHING_SEEN, Observation
 from engine.core.planner import view_of
+from engine.core.provenance import protocol_for
 from engine.core.result import Result, result_of
 from engine.core.rig import RigChoice
 from engine.core.runner import RigRunner, Runner
@@ -26,10 +28,18 @@ from engine.journal.inventory import closing_hashes
 from engine.journal.store import Journal
 from engine.loop.checks import check, receive
 from engine.loop.diagnosis import diagnose_fault
+from engine.loop.differences import breaches
 from engine.loop.dispatch import Dispatch, dispatch, gate_for
 from engine.loop.editing import Editing
 from engine.loop.edits import is_offered
-from engine.loop.endings import after_error, disk_trouble, log_error, stale_rig, without_operator
+from engine.loop.endings import (
+    after_error,
+    disk_trouble,
+    inadmissible,
+    log_error,
+    stale_rig,
+    without_operator,
+)
 from engine.loop.recorder import Clock, Recorder, Subscriber, steady_clock
 from engine.loop.recovery import RESTART, completed, open_recoveries
 from engine.loop.review import review
@@ -37,6 +47,7 @@ from engine.loop.rig_steps import Episode, Note, dispatch_episode
 from engine.loop.stages import check_pairing, step_for
 from engine.loop.steps import Attempt, End, Plan, Run
 from engine.loop.stored import decide_gate, lost_work, profile_path_of, read_state, take_over
+from engine.loop.surveying import Surveying
 from engine.planners.registry import planner_named
 
 __all__ = ["Campaign", "decide_gate", "profile_path_of", "read_state"]
@@ -59,6 +70,7 @@ class Campaign(Editing):
         self.pruner: Callable[[Timeline], Iterable[ev.TracesPruned]] = lambda _: ()
         # It may add files, which the ending then hashes. It is given the state as it will end.
         self.before_ending: Callable[[CampaignState], object] = lambda _: None
+        self.surveying = Surveying(recorder)
         self._attended = attended
         self._may_check = True  # once between runs, or a node that always dies would never end it
         self._workers = ThreadPoolExecutor(self.state.profile.runner.parallel, "experiment")
@@ -82,6 +94,7 @@ class Campaign(Editing):
         passed_over: Mapping[str, str] = {},
         rig: RigRunner | None = None,
         rig_given: str = "",
+        intent: str = "",
         clock: Clock | None = None,
     ) -> Self:
         """Start a journal in `out`. `sources` maps each frozen file to its SHA-256.
@@ -91,6 +104,7 @@ class Campaign(Editing):
         check_pairing(profile, rig is not None, faults, inherited)
         planner_named(planner)  # refuse a wrong name before the folder is claimed
         clock = clock or steady_clock()
+        learn_secrets(profile, os.environ)
         first = ev.CampaignStarted(
             profile=profile,
             profile_path=str(profile_path.absolute()),
@@ -103,8 +117,10 @@ class Campaign(Editing):
             skill=skill,
             passed_over=dict(passed_over),
             rig=_choice(rig, rig_given),
+            intent=intent,
+            protocol=protocol_for(masked_profile(profile), seed),
         )
-        journal, started = Journal.create(out, first, clock())
+        journal, started = Journal.create(out, scrubbed(first), clock())
         return cls(Recorder(journal, [started], clock), runner, rig, out, attended)
 
     @classmethod
@@ -127,6 +143,7 @@ class Campaign(Editing):
         """
         check_pairing(profile, rig is not None)
         clock = clock or steady_clock()
+        learn_secrets(profile, os.environ)
         journal, past = take_over(out, profile, sources, _choice(rig, rig_given), clock(), disk)
         campaign = cls(Recorder(journal, past, clock), runner, rig, out, attended)
         campaign._given(profile, sources, disk)
@@ -190,6 +207,8 @@ class Campaign(Editing):
             self._heed_rig()
             # One snapshot, so that a gate decided meanwhile is not half seen.
             state, found = self.check_files()
+            if _is_void(state):
+                return inadmissible(state, self.profile_path)
             if len(self._flying) >= _width(state):
                 self._await_landing()
                 continue
@@ -213,6 +232,9 @@ class Campaign(Editing):
                 return end
             if isinstance(step, End):
                 return step
+            if found and not _held(state) and (changes := breaches(state, found)):
+                self._recorder.record(ev.FreezeBroken(changes=changes))
+                continue
             if isinstance(step, Episode | Note) and self._rig_is_stale:
                 return stale_rig(state, self.out)
             if lacking and not self._attended:
@@ -245,6 +267,7 @@ class Campaign(Editing):
         self._recorder.wait_until(
             lambda: (
                 any(future.done() for future in self._flying.values())
+                or _is_void(self.state)
                 or (or_change_from is not None and self.state is not or_change_from)
             )
         )
@@ -313,9 +336,13 @@ class Campaign(Editing):
         run = (lambda: NOTHING_SEEN) if self._recorder.trouble else self._unless_edited(work.run)
         self._flying[work] = future = self._workers.submit(run)
         future.add_done_callback(lambda _: self._recorder.wake())
+        self.surveying.begin()
 
     def _land(self, work: Dispatch, seen: Observation, *, called_off: bool = False) -> None:
         del self._flying[work]
+        self.surveying.record()
+        if self.state.breaches:
+            seen = seen.model_copy(update={"halted": True, "edited": True})
         if seen.fault and not self.state.profile.is_program:
             self._runner_ready = False
         self._may_check = True
@@ -353,9 +380,12 @@ class Campaign(Editing):
 
     def _finish(self, end: End) -> Result:
         recorder, files = self._recorder, self._closing_hashes(end)
+        self.surveying.record()
         with recorder.transaction():
             self._record_stops()
             self._ending = True
+            if self.state.breaches:  # whatever else ended it
+                end = inadmissible(self.state, self.profile_path)
             if not end.status.resumable:
                 untried = "the campaign ended first"
                 recorder.add(*(completed(r, untried) for r in open_recoveries(self.state)))
@@ -366,7 +396,7 @@ class Campaign(Editing):
                 # An ending that the journal does not hold is no ending.
                 end = disk_trouble(recorder.failure)
                 recorder.add(ev.CampaignTerminated(status=end.status, reason=end.reason))
-            result = result_of(self.state)
+            result = result_of(self.state).model_copy(update={"head": recorder.head})
             try:
                 results.write_result(self.out, result)
             except OSError as error:
@@ -381,6 +411,11 @@ def _choice(rig: RigRunner | None, given: str) -> RigChoice | None:
     if rig is None:
         return None
     return RigChoice(info=rig.info, given=given or rig.info.name, sources=dict(rig.sources))
+
+
+def _is_void(state: CampaignState) -> bool:
+    """Whether to end it as inadmissible now. An arm is not stopped in mid-air for that."""
+    return bool(state.breaches) and not (state.rig and state.rig.running)
 
 
 def _held(state: CampaignState) -> bool:

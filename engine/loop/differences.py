@@ -27,7 +27,16 @@ def forbidden(state: CampaignState, found: Found) -> list[str]:
         return [f"{change}, and {what} takes no edit" for change in what_differs(state, found)]
     changes = key_changes(filed(state), found.profile)
     fixed = [f"{change}: that needs a new campaign" for change in changes if not change.is_allowed]
-    return fixed or list(found.problems)
+    files = [f"{breach}: that needs a new campaign" for breach in found.breaches]
+    return fixed or files or list(found.problems)
+
+
+def breaches(state: CampaignState, found: Found) -> tuple[str, ...]:
+    """The changes under which nothing may be measured. None can touch an attempt that passed."""
+    if any(attempt.passed for attempt in state.verifications):
+        return ()
+    changes = key_changes(filed(state), found.profile) if found.profile else ()
+    return (*(str(change) for change in changes if change.is_breach), *found.breaches)
 
 
 def remedy(state: CampaignState, found: Found, profile_path: Path, out: Path) -> list[str]:

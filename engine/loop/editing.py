@@ -11,6 +11,7 @@ from engine.core.errors import BadInputError, BlockedError
 from engine.core.observation import NOTHING_SEEN, Observation
 from engine.core.runner import RigRunner, Runner
 from engine.core.state import CampaignState
+from engine.loop.differences import breaches
 from engine.loop.edits import gate_of, is_offered, notice
 from engine.loop.operating import Operating
 from engine.loop.recorder import Recorder
@@ -52,7 +53,11 @@ class Editing(Operating):
                 self._last_edited = found
             with recorder.transaction():
                 state = recorder.state
-                if (is_news or state.edit_subject) and not self._ending:
+                if self._ending or state.breaches:
+                    return state, found
+                if state.running and (changes := breaches(state, found)):
+                    recorder.add(ev.FreezeBroken(changes=changes))
+                elif is_news or state.edit_subject:
                     now = recorder.clock()
                     if event := notice(state, found, now, self.profile_path, self.out):
                         recorder.add(event)
@@ -151,7 +156,12 @@ class Editing(Operating):
             spent = {"wall_seconds": seen.wall_seconds, "traces": seen.traces}
             return NOTHING_SEEN.model_copy(update={"edited": True, **spent})
 
-        return checked if self._recorder.state.profile.is_program else run
+        def then_look() -> Observation:
+            seen = run()
+            self.check_files()  # before its result can count
+            return seen
+
+        return checked if self._recorder.state.profile.is_program else then_look
 
     def _was_edited(self, before: Found | None) -> bool:
         """Whether a frozen file differs, or has since `_last_edited` was `before`."""

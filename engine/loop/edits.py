@@ -8,7 +8,7 @@ from engine.core import events as ev
 from engine.core.contract import Budget, Profile
 from engine.core.edits import Found, filed
 from engine.core.state import CampaignState, Gate
-from engine.loop.differences import forbidden, remedy, summary, what_differs
+from engine.loop.differences import breaches, forbidden, remedy, summary, what_differs
 from engine.loop.steps import cost_spent
 
 
@@ -24,6 +24,8 @@ def notice(
         causes = [kept] if found.edited else []
     else:
         causes = forbidden(state, found) or list(_untimely(state, found, now))
+    if breaches(state, found):
+        causes.append("If the campaign goes on before that is undone, it ends as inadmissible")
     problem = "\n".join([*causes, *remedy(state, found, profile_path, out)]) if causes else ""
     if (found.digest, problem) == (state.edit_subject, state.edit_problem):
         return None

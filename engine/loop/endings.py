@@ -5,6 +5,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from engine.core.errors import BadInputError, BlockedError
+from engine.core.secrets import redacted
 from engine.core.state import CampaignState
 from engine.core.verdicts import Status
 from engine.core.wording import command
@@ -29,6 +30,14 @@ def without_operator(state: CampaignState, out: Path) -> End | None:
     return None
 
 
+def inadmissible(state: CampaignState, profile_path: Path) -> End:
+    anew = f"start a new campaign with `{command('run', profile_path)}`"
+    said = f"what was frozen has changed, so no result counts: {'; '.join(state.breaches)}; {anew}"
+    if state.profile.is_program:
+        said += ". If the program writes a frozen file, list the others in runner.sources"
+    return End(Status.INADMISSIBLE, said)
+
+
 def stale_rig(state: CampaignState, out: Path) -> End:
     """A rig's graph is checked with the rig, once in a process."""
     cause = f"verified on revision {state.revision}, and the rig was given another"
@@ -51,4 +60,4 @@ def disk_trouble(error: OSError) -> End:
 
 def log_error(out: Path) -> None:
     with suppress(OSError), (out / ERROR_LOG).open("a", encoding="utf-8") as log:
-        traceback.print_exc(file=log)
+        log.write(redacted(traceback.format_exc()))

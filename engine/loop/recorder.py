@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 
 from engine.core.events import Event
+from engine.core.masking import scrubbed
 from engine.core.state import CampaignState
 from engine.core.timeline import Timeline
 from engine.journal.store import Journal
@@ -39,6 +40,11 @@ class Recorder:
     def state(self) -> CampaignState:
         return self.timeline.state
 
+    @property
+    def head(self) -> str:
+        """The hash of the last event that was written."""
+        return self._journal.head
+
     def subscribe(self, callback: Subscriber) -> None:
         self._subscribers.append(callback)
 
@@ -56,7 +62,7 @@ class Recorder:
 
     def add(self, *events: Event) -> None:
         """Within a transaction. A disk that fails must not keep a stop from latching."""
-        for event in events:
+        for event in map(scrubbed, events):
             now = self.clock()
             if self.failure is None:
                 self._write(event, now)

@@ -36,8 +36,8 @@ def located(out: Path, past: Sequence[ev.Event]) -> Path:
     return beside if beside.is_file() else Path(started.profile_path)
 
 
-def decide_gate(out: Path, gate_id: str, approved: bool, by: str, reason: str = "") -> None:
-    """Record a decision for `resume` to act on."""
+def decide_gate(out: Path, gate_id: str, approved: bool, by: str, reason: str = "") -> str:
+    """Record a decision for `resume` to act on. Gives the journal's new head."""
     journal, past = Journal.reopen(out)
     with closing(journal):
         state = fold(past)
@@ -45,6 +45,7 @@ def decide_gate(out: Path, gate_id: str, approved: bool, by: str, reason: str = 
             raise BadInputError(f"{out}: {_why_not(state, gate_id)}")
         decision = ev.GateDecided(gate_id=gate_id, approved=approved, by=by, reason=reason)
         _append(journal, out, decision, time.time())
+        return journal.head
 
 
 def take_over(
@@ -62,7 +63,7 @@ def take_over(
         if state.status and not state.status.resumable:
             if not (out / RESULT).exists():  # the process died between its last event and this
                 with suppress(OSError):
-                    write_result(out, result_of(state))
+                    write_result(out, result_of(state).model_copy(update={"head": journal.head}))
             raise BadInputError(
                 f"{out}: this campaign has finished as {state.status}; "
                 "start a new one with `benchside run`"

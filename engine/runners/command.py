@@ -11,6 +11,7 @@ from pathlib import Path
 
 from engine.core.contract import Profile
 from engine.core.errors import BlockedError
+from engine.core.masking import masked_command
 from engine.core.observation import Fault, FaultKind
 from engine.core.problems import refusal
 from engine.runners.arguments import FALSE, LEFT_OUT, arguments, sent, spellings, variables
@@ -23,7 +24,7 @@ from engine.runners.metrics import read_metrics
 from engine.runners.named import named_files, script_of
 from engine.runners.protocol import Again, Ending, Launch, Run
 from engine.runners.repairs import CommandLine, Diagnosis, diagnose, refused_value, schema_fault
-from engine.runners.sources import hash_files, listed_files
+from engine.runners.sources import hash_files, held_out_files, listed_files
 
 _PYTHONS = ("python", "python3")
 _WIDE = {"COLUMNS": "400", "TERMINAL_WIDTH": "400"}  # typer cuts long names short to fit
@@ -61,7 +62,7 @@ class Command:
             files = set(listed_files(spec.sources, self._folder))
         written = spec.metrics_file or ""
         files -= {self._path, self._cwd / written, self._folder / written}
-        return hash_files(files, self._folder)
+        return hash_files(files | held_out_files(self._profile, self._folder), self._folder)
 
     def describe(self) -> str:
         lines = [f"command: {shlex.join(self._command)}"]
@@ -82,7 +83,9 @@ class Command:
         profile, config, spelled = self._profile, run.job.config, self._spellings(run)
         env = environment(self._environ, profile.runner, run) | variables(profile, config, spelled)
         env["PWD"] = str(self._cwd)
-        return Launch((*self._words(run), *arguments(profile, config, spelled)), self._cwd, env)
+        words, values = self._words(run), tuple(arguments(profile, config, spelled))
+        shown = (*masked_command(words, profile.runner.secrets), *values)
+        return Launch((*words, *values), self._cwd, env, shown=shown)
 
     def conclude(self, run: Run, ending: Ending) -> dict[str, float] | Fault | Again:
         if (fault := classify(ending)) is None:

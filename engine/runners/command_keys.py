@@ -35,7 +35,9 @@ def command_problems(profile: Profile, folder: Path, cwd: Path) -> Iterator[tupl
             yield ("runner", "env", name), "is not a variable that a profile can set; remove it"
     yield from _spelling_problems(profile)
     yield from metrics_problems(profile)
-    yield from sources_problems(spec.sources or (), folder)
+    yield from sources_problems(("runner", "sources"), spec.sources or (), folder)
+    if profile.verify:
+        yield from sources_problems(("verify", "held_out"), profile.verify.held_out, folder)
 
 
 def verify_command(profile: Profile) -> tuple[str, ...] | None:

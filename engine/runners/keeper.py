@@ -63,7 +63,7 @@ class _Console:
 
 class _Run:
     def __init__(self, console: _Console, request: dict[str, Any], stack: ExitStack) -> None:
-        self._console = console
+        self._console, self._secrets = console, request["secrets"]
         self._logs: dict[int, CappedLog] = {}
         self._flushed_s = time.monotonic()
         self._status: int | None = None
@@ -83,7 +83,7 @@ class _Run:
         self._program.returncode = 0  # `_reap` collects it, and Popen must not try to
 
     def _pipe(self, path: str, stack: ExitStack, writers: ExitStack) -> int:
-        log = stack.enter_context(closing(CappedLog(Path(path))))
+        log = stack.enter_context(closing(CappedLog(Path(path), secrets=self._secrets)))
         reader, writer = os.pipe()
         stack.callback(os.close, reader)
         writers.callback(os.close, writer)

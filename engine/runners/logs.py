@@ -3,7 +3,10 @@
 import os
 import re
 from collections import deque
+from collections.abc import Sequence
 from pathlib import Path
+
+from engine.core.secrets import MASK
 
 KEPT_BYTES = 4 << 20
 """Of the start of each stream, and again of its end."""
@@ -15,10 +18,37 @@ _CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ufeff]")
 _WIDEST = 500
 
 
+class Masker:
+    """Masks secrets in a stream, holding back only what may be the start of one."""
+
+    def __init__(self, secrets: Sequence[str]) -> None:
+        self._secrets = [os.fsencode(secret) for secret in secrets]
+        self.held = b""
+
+    def feed(self, chunk: bytes) -> bytes:
+        data = self.held + chunk
+        for secret in self._secrets:
+            data = data.replace(secret, MASK.encode())
+        cut = min((_start_of(secret, data) for secret in self._secrets), default=len(data))
+        self.held = data[cut:]
+        return data[:cut]
+
+
+def _start_of(secret: bytes, data: bytes) -> int:
+    """Of the longest end of `data` with which `secret` begins."""
+    at = data.find(secret[:1], max(len(data) - len(secret), 0))
+    while at >= 0 and not secret.startswith(data[at:]):
+        at = data.find(secret[:1], at + 1)
+    return len(data) if at < 0 else at
+
+
 class CappedLog:
     """Past the cap, the end is held in memory, and `flush` writes it over the earlier end."""
 
-    def __init__(self, path: Path, kept_bytes: int = KEPT_BYTES) -> None:
+    def __init__(
+        self, path: Path, kept_bytes: int = KEPT_BYTES, secrets: Sequence[str] = ()
+    ) -> None:
+        self._masker = Masker(secrets)
         self._file = path.open("wb")
         self._kept = kept_bytes
         self._seen = 0
@@ -27,6 +57,9 @@ class CappedLog:
         self.is_behind = False
 
     def write(self, chunk: bytes) -> None:
+        self._write(self._masker.feed(chunk))
+
+    def _write(self, chunk: bytes) -> None:
         if (room := 2 * self._kept - self._seen) > 0:
             self._file.write(chunk[:room])
             self._file.flush()
@@ -48,6 +81,7 @@ class CappedLog:
 
     def close(self) -> None:
         with self._file:
+            self._write(self._masker.held)
             self.flush()
 
 

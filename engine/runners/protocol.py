@@ -27,6 +27,7 @@ class Launch:
     cwd: Path
     env: Mapping[str, str]  # complete
     notice_s: float = 0.0  # for which it alone has SIGTERM, to end its children in its own way
+    shown: tuple[str, ...] = ()  # `argv` without its secrets, where it may hold one
 
 
 @dataclass(frozen=True)

@@ -79,7 +79,8 @@ class ProgramRunner:
         return self._program.describe()
 
     def action(self, job: Job) -> tuple[str, ...]:
-        return self._program.launch(plan_run(job, job.folder or Path("OUT"), 0)).argv
+        launch = self._program.launch(plan_run(job, job.folder or Path("OUT"), 0))
+        return launch.shown or launch.argv
 
     def start(self) -> None:
         if self._is_cancelled:

@@ -7,6 +7,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+from engine.core import secrets
 from engine.core.errors import BlockedError
 from engine.runners.protocol import Launch
 from engine.runners.tree import own_python, sweep
@@ -68,6 +69,7 @@ class Slot:
             "timeout_s": timeout_s,
             "notice_s": launch.notice_s,
             "scratch": scratch,
+            "secrets": secrets.known(),
         }
         line = b""
         try:

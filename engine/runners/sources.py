@@ -3,18 +3,23 @@
 import glob
 import hashlib
 import os
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from functools import lru_cache
 from pathlib import Path
 from time import time_ns
 
+from engine.core.contract import Profile
 from engine.core.errors import BlockedError
 from engine.core.problems import Place
+from engine.core.secrets import masked
 
 MOST_FILES = 10_000
 
 _SETTLED_NS = 2_000_000_000  # a file this old cannot change again within its own time stamp
 _NOT_SOURCES = ("events.jsonl", "pyvenv.cfg", "conda-meta")  # a run folder, an environment
+_GRAPH = re.compile(rb"""(?m)^\W{0,4}nodes["']?\s*:""")
+_LARGEST_GRAPH_BYTES = 1 << 20
 
 
 def hash_files(paths: Iterable[Path], folder: Path) -> dict[str, str]:
@@ -37,7 +42,24 @@ def hash_files(paths: Iterable[Path], folder: Path) -> dict[str, str]:
 @lru_cache(maxsize=2 * MOST_FILES)
 def _hash(path: Path, *_stamp: int) -> str:
     with path.open("rb") as file:
+        if _may_be_graph(path) and os.fstat(file.fileno()).st_size <= _LARGEST_GRAPH_BYTES:
+            return hashlib.sha256(as_recorded(path, file.read())).hexdigest()
         return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def as_recorded(path: Path, data: bytes) -> bytes:
+    """What is hashed and copied of a file: every byte, except the secrets in a graph."""
+    if _may_be_graph(path) and _GRAPH.search(data):
+        return os.fsencode(masked(os.fsdecode(data)))
+    return data
+
+
+def _may_be_graph(path: Path) -> bool:
+    return path.suffix in (".yml", ".yaml")
+
+
+def held_out_files(profile: Profile, folder: Path) -> set[Path]:
+    return set(listed_files(profile.verify.held_out if profile.verify else (), folder))
 
 
 def listed_files(entries: Iterable[str], folder: Path) -> Iterator[Path]:
@@ -54,9 +76,11 @@ def listed_files(entries: Iterable[str], folder: Path) -> Iterator[Path]:
                     yield from [path] if path.is_file() else _walk(path)
 
 
-def sources_problems(entries: Sequence[str], folder: Path) -> Iterator[tuple[Place, str]]:
+def sources_problems(
+    key: Place, entries: Sequence[str], folder: Path
+) -> Iterator[tuple[Place, str]]:
     for index, entry in enumerate(entries):
-        place = ("runner", "sources", index)
+        place = (*key, index)
         count = sum(
             1 for _ in zip(listed_files([entry], folder), range(MOST_FILES + 1), strict=False)
         )

@@ -355,14 +355,14 @@ def validate(
     file: Annotated[
         str,
         typer.Argument(
-            metavar="FILE", help="A profile's name, file or folder, a dataflow, or a rig."
+            metavar="FILE", help="A profile's name, file or folder, a dataflow, a rig or a study."
         ),
     ],
     rig: RigOption = None,
     arm: ArmOption = None,
     as_json: Json = False,
 ) -> None:
-    """Check a profile, a dataflow or a rig without running it."""
+    """Check a profile, a dataflow, a rig or a study without running it."""
     from console.validation import validate_file
 
     validate_file(file, rig, as_json, arm)
@@ -406,6 +406,23 @@ def rollout(
         arm=arm,
     )
     raise typer.Exit(prepared.score(interrupts, as_json))
+
+
+@app.command()
+def study(
+    file: Annotated[Path, typer.Argument(metavar="FILE", help="The study's TOML file.")],
+    out: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="Its folder. [default: runs/study-NAME]")
+    ] = None,
+    as_json: Json = False,
+) -> None:
+    """Run or resume a preregistered comparison."""
+    from console.interrupts import Interrupts
+
+    interrupts = Interrupts()
+    from console.studies import command
+
+    raise typer.Exit(command.study(file, out, interrupts, as_json))
 
 
 def main() -> None:

@@ -76,7 +76,7 @@ class Rollout:
         self._runner = inputs.open_runner(profile, path)
         if out and any(inputs.writable_folder(out).iterdir()):
             raise BadInputError(f"{out}: is not empty; choose another folder with --out")
-        seeds = development_seeds(profile, seed, episodes, _SEED_STREAM)
+        seeds = rollout_seeds(profile, seed, episodes)
         self._job = Job(config, seeds, out, flags)
         self._repaired: list[str] = []
         self._check = check
@@ -153,6 +153,10 @@ class Rollout:
         elif self._check:
             lines += ["The goal is not shown to hold.", *_why_not(self._profile, seen)]
         return lines
+
+
+def rollout_seeds(profile: Profile, seed: int, episodes: int) -> tuple[int, ...]:
+    return development_seeds(profile, seed, episodes, _SEED_STREAM)
 
 
 def best_of(run: Path, profile: Profile) -> tuple[Config, dict[str, str]]:

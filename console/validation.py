@@ -23,6 +23,7 @@ from engine.core.task import task_plan
 from engine.core.wording import held_out
 from engine.loop.dispatch import experiment_folder
 from engine.loop.seeds import development_seeds
+from engine.studies.design import is_study
 from hardware.rigs.calibration import Calibration, is_calibration, load_calibration
 from hardware.rigs.cameras import calibrations_of, labelled
 from hardware.rigs.file import find_rig, is_rig, load_rig
@@ -96,6 +97,7 @@ def validate_file(given: str, rig: str | None, as_json: bool, arm: str | None = 
     is_dataflow = Path(given).suffix.lower() in (".yml", ".yaml")
     with refusal_shown(as_json):
         is_other = is_dataflow or given.endswith(SUFFIX) or is_rig(given) or is_calibration(given)
+        is_other |= (is_a_study := is_study(given))
         for value, what in ((rig, "a rig; drop --rig"), (arm, "an arm; drop --arm")):
             if value is not None and is_other:
                 raise BadInputError(f"{given}: only a profile can be checked with {what}")
@@ -103,6 +105,10 @@ def validate_file(given: str, rig: str | None, as_json: bool, arm: str | None = 
             document, lines = _dataflow(Path(given))
         elif given.endswith(SUFFIX):
             document, lines = _manifest(Path(given))
+        elif is_a_study:
+            from console.studies.command import valid_study
+
+            document, lines = valid_study(Path(given))
         elif is_calibration(given):
             document, lines = _calibration(Path(given))
         else:

@@ -108,4 +108,8 @@ def pair(
         path, arm_of(load_rig(found.path)).name, earlier=earlier, on_rig=True, changes=changes
     )
     check_pairing(profile, has_rig=True)
+    if profile.task and profile.task.blind:
+        from console.studies.blind import BlindRunner
+
+        return Paired(profile, BlindRunner(profile, path, found, headless=headless), found)
     return Paired(profile, BridgeRunner(profile, path, found, headless=headless), found)

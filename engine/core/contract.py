@@ -262,6 +262,7 @@ class Task(Record):
     start_rad: tuple[float, ...] | None = None  # by default, the arm's home pose
     reset: str = Field(default="Set the scene for the next episode.", min_length=1)
     candidates: int | None = Field(default=None, ge=1, le=12)
+    blind: str = ""  # set by a study: the file that says which policy each code stands for
 
 
 class GatePoint(StrEnum):

@@ -27,9 +27,9 @@ def release_reserve(folder: Path) -> None:
 
 def write_result(folder: Path, result: Result) -> None:
     release_reserve(folder)
-    _replace(folder / RESULT, result.model_dump_json(indent=2) + "\n")
+    write_whole(folder / RESULT, result.model_dump_json(indent=2) + "\n")
     if text := best_text(result):
-        _replace(folder / BEST, text)
+        write_whole(folder / BEST, text)
 
 
 def best_text(result: Result) -> str | None:
@@ -43,7 +43,7 @@ def best_text(result: Result) -> str | None:
     return heading + tomli_w.dumps(best.config)
 
 
-def _replace(path: Path, text: str) -> None:
+def write_whole(path: Path, text: str) -> None:
     draft = path.with_name(f".{path.name}.new")
     with draft.open("w", encoding="utf-8") as file:
         file.write(text)

@@ -1,0 +1,142 @@
+"""Resolve a study's file into what each of its campaigns is given. It starts nothing."""
+
+import hashlib
+import json
+import os
+from dataclasses import dataclass
+from itertools import combinations
+from pathlib import Path
+
+from console import inputs
+from engine.core.contract import RunnerKind
+from engine.core.errors import BadInputError
+from engine.core.problems import Place, Problems, refusal
+from engine.core.profile import read_text
+from engine.planners.registry import planner_named
+from engine.studies.arms import SCORING, Treatment, arm_problems, differing, within
+from engine.studies.blinding import blind_problems
+from engine.studies.design import Design, Layer, changes_of, load_design
+from engine.studies.ledger import Frozen
+
+
+@dataclass(frozen=True)
+class Plan:
+    path: Path
+    text: str
+    design: Design
+    rig: str | None
+    arms: dict[str, dict[str, Treatment]]  # by setting, then by arm
+    yardsticks: dict[str, dict[str, Treatment]]  # likewise
+    earlier: dict[str, Treatment]  # by setting
+
+    @property
+    def frozen(self) -> Frozen:
+        parts = {"the study's file": _digest(self.text)}
+        for what, table in (("profile", self.arms), ("yardstick", self.yardsticks)):
+            for setting, arms in table.items():
+                for name, arm in arms.items():
+                    parts[f"the {what} or sources of {setting}/{name}"] = _digest(arm.keys)
+        for setting, earlier in self.earlier.items():
+            parts[f"the earlier profile or sources of {setting}"] = _digest(earlier.keys)
+        if self.rig:
+            from hardware.rigs.file import find_rig
+
+            parts["the rig"] = _digest(read_text(find_rig(self.rig).path, "rig"))
+        return Frozen(digest=_digest(parts), parts=parts)
+
+    @property
+    def differences(self) -> dict[str, tuple[str, ...]]:
+        found: dict[str, set[str]] = {}
+        for setting, name in self.design.contrasts:
+            arms = self.arms[setting]
+            keys = differing(arms[name], arms[self.design.control])
+            found.setdefault(name, set()).update(".".join(key.split(".")[:2]) for key in keys)
+        return {name: tuple(sorted(keys)) for name, keys in found.items()}
+
+
+def load_plan(path: Path) -> Plan:
+    """Raises `BadInputError`."""
+    design = load_design(path)
+    rig = design.rig and _beside(path, design.rig)
+    plan = Plan(path, read_text(path, "study"), design, rig, {}, {}, {})
+    budget = Layer(set={"budget": design.budget} if design.budget else {})
+    for name, setting in design.settings.items():
+        arms, yardsticks = plan.arms.setdefault(name, {}), plan.yardsticks.setdefault(name, {})
+        for arm_name, arm in design.arms.items():
+            layers, planner = (design, budget, setting, arm), arm.planner or design.planner
+            place = ("arms", arm_name)
+            arms[arm_name] = _resolve(plan, place, layers, planner, setting.arm, arm.skills)
+            if stick := design.yardstick:
+                under = (design, setting) if stick.profile else layers
+                yardsticks[arm_name] = _resolve(
+                    plan, ("yardstick",), (*under, stick), design.planner, setting.arm
+                )
+        if earlier := design.earlier:
+            before = (design, budget, earlier)
+            plan.earlier[name] = _resolve(plan, ("earlier",), before, earlier.planner, setting.arm)
+    if problems := _problems(plan):
+        raise refusal(path, problems)
+    return plan
+
+
+def _resolve(
+    plan: Plan,
+    place: Place,
+    layers: tuple[Layer, ...],
+    planner: str,
+    robot: str | None,
+    skills: str = "wiped",
+) -> Treatment:
+    named = [layer.profile for layer in layers if layer.profile]
+    if not named:
+        raise refusal(plan.path, {place: "has no profile; give one here, or one for the study"})
+    robot = robot and _beside(plan.path, robot)
+    try:
+        planner_named(planner)
+        path = inputs.find_profile(_beside(plan.path, named[-1]))
+        profile, runner, paired = inputs.open_profile(
+            path, plan.rig, headless=True, arm=robot, changes=changes_of(*layers)
+        )
+        inputs.refuse_talk(profile, path)
+    except BadInputError as error:
+        lines = (refusal(plan.path, {place: line}) for line in str(error).splitlines())
+        raise BadInputError("\n".join(map(str, lines))) from error
+    if bool(profile.task) != bool(paired):
+        raise refusal(plan.path, {("rig",): "goes with a profile that has a [task]; give both"})
+    sources = paired.runner.sources if paired else runner.sources if runner else {}
+    return Treatment(path, profile, sources, planner, skills, robot)
+
+
+def _problems(plan: Plan) -> Problems:
+    design, problems = plan.design, Problems()
+    for setting, arms in plan.arms.items():
+        problems |= arm_problems(design, arms)
+        if plan.rig:
+            problems |= blind_problems(design, arms)
+        for name, stick in plan.yardsticks[setting].items():
+            keys = differing(stick, plan.yardsticks[setting][design.control])
+            if unlike := [key for key in keys if within(key, SCORING)]:
+                problems["yardstick",] = f"the arms differ in {unlike[0]} here too; set it"
+            elif lacking := arms[name].profile.params.keys() - stick.profile.params.keys():
+                problems["yardstick",] = f"lacks {name}'s parameter {min(lacking)}; add it"
+            elif stick.profile.task or stick.profile.runner.moves_hardware:
+                problems["yardstick",] = "would move hardware unasked; remove it"
+        if earlier := plan.earlier.get(setting):
+            kinds = {each.profile.kind for each in (earlier, *arms.values())}
+            if kinds != {RunnerKind.BENCH}:
+                problems["earlier",] = "only profiles on the simulator have skills; use those"
+    for a, b in combinations(plan.arms, 2):
+        if not differing(plan.arms[a][design.control], plan.arms[b][design.control]):
+            problems["settings", b] = f"is the same as {a}; change its task, scene or arm"
+    return problems
+
+
+def _beside(study: Path, given: str) -> str:
+    """A file is named from the study's folder. Anything else is a built-in name."""
+    path = study.absolute().parent / given
+    is_there = os.path.isfile(path) or os.path.isfile(path / inputs.PROFILE_FILE)  # noqa: PTH113
+    return str(path) if is_there or given != Path(given).stem else given
+
+
+def _digest(value: object) -> str:
+    return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()

@@ -1,0 +1,1 @@
+"""Preregistered comparisons of campaigns: their design, outcomes, effects and verdicts."""

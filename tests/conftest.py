@@ -38,3 +38,21 @@ def no_nodes_or_skills_of_the_user(tmp_path_factory):
         patch.setenv("BENCHSIDE_SKILLS_DIR", str(tmp_path_factory.mktemp("skills")))
         patch.setenv("XDG_CONFIG_HOME", str(tmp_path_factory.mktemp("config")))
         yield
+
+
+@pytest.fixture(scope="module")
+def surveyed():
+    """Campaigns record an environment, as under the command. It is a made-up one."""
+    from engine.core.provenance import Environment
+    from engine.loop.campaign import Campaign
+
+    blank = dict.fromkeys(("benchside", "python", "platform", "backend", "device"), "")
+    environment, run = Environment(code={}, git=None, cpus=1, packages={}, **blank), Campaign.run
+
+    def surveying(campaign):
+        campaign.surveying.survey = lambda state: environment
+        return run(campaign)
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(Campaign, "run", surveying)
+        yield

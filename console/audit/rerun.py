@@ -8,13 +8,14 @@ from queue import SimpleQueue
 from console import inputs
 from console.headless import attend
 from console.output import Output
+from console.survey import survey
 from console.work import Work
 from engine.core.edits import filed, key_changes, source_changes
 from engine.core.errors import BadInputError
 from engine.core.observation import Observation
 from engine.core.runner import Job, Runner
 from engine.evidence.audit_findings import Rerun
-from engine.evidence.audit_rerun import Original, compare, original
+from engine.evidence.audit_rerun import Original, compare, is_deterministic, original
 from engine.journal.store import read_journal
 from engine.loop.racing import race
 from engine.loop.stored import located
@@ -31,7 +32,8 @@ def run_again(run: Path, names: Sequence[str], profile: str | None, output: Outp
         output.say(f"Running {first.id} again, from {path}")
         with tempfile.TemporaryDirectory(prefix="benchside-", ignore_cleanup_errors=True) as folder:
             again = _observe(first, runner, Path(folder), output)
-        reruns.append(compare(first, again, exact=first.state.profile.repeats_itself))
+        exact = is_deterministic(first, survey(first.state, path))
+        reruns.append(compare(first, again, exact=exact))
     return reruns
 
 

@@ -95,7 +95,7 @@ def _between(
         lent = tuple(
             f"{EXPERIMENTS}/{event.experiment_id}/"
             for event in events[before.seq : after.seq]
-            if isinstance(event, ev.VerificationStarted)
+            if isinstance(event, ev.VerificationStarted) and event.action
         )
         for name, sha in (before.files or {}).items():
             is_fixed = name.startswith(_JOBS) and not name.endswith(_DRAFT) and name not in pruned

@@ -42,7 +42,7 @@ class Pooling:
     def pooled(self, ended: Experiment) -> Observation:
         key = fingerprint(ended.config)
         own, lent = self._spreads.get(key, {}), {}
-        for name in ended.observation.metrics if ended.observation else ():
+        for name in self._freedom:
             squares, freedom = own.get(name, (0, 0))
             if dof := self._freedom[name] - freedom:
                 sd = sqrt((self._squares[name] - squares) / dof)

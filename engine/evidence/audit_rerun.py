@@ -5,11 +5,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from engine.core import events as ev
+from engine.core.contract import RunnerKind
 from engine.core.errors import BadInputError
 from engine.core.evidence import trials_of
 from engine.core.fold import fold
 from engine.core.model import Config, figure
 from engine.core.observation import Metric, MetricKind, Observation
+from engine.core.provenance import Environment
 from engine.core.state import CampaignState
 from engine.core.wording import fault_text
 from engine.evidence.audit_findings import Audit, Compared, Rerun, Standing, difference, worst
@@ -27,6 +29,7 @@ class Original:
     seeds: tuple[int, ...]  # that it ran
     observation: Observation
     spreads: dict[str, float]  # each metric's largest between seeds, where the campaign saw one
+    environment: Environment | None
 
 
 def original(events: Sequence[ev.Event], name: str) -> Original:
@@ -52,7 +55,22 @@ def original(events: Sequence[ev.Event], name: str) -> Original:
         for metric_name, metric in each.metrics.items():
             if metric.freedom:
                 spreads[metric_name] = max(metric.sd, spreads.get(metric_name, 0.0))
-    return Original(name, state, job.started.config, job.seeds[: seen.episodes], seen, spreads)
+    seeds, known = job.seeds[: seen.episodes], fold(events[: job.line]).environments
+    return Original(name, state, job.started.config, seeds, seen, spreads, (None, *known)[-1])
+
+
+def is_deterministic(first: Original, here: Environment) -> bool:
+    """A program is where its profile says so. The bench is with our own nodes, as it then was."""
+    profile, there = first.state.profile, first.environment
+    if profile.kind is not RunnerKind.BENCH:
+        return profile.repeats_itself
+    return (
+        there is not None
+        and there.model_copy(update={"git": here.git}) == here
+        and "mujoco" in here.backend
+        and profile.scene.get("reset") != "robot"  # or a scene is left by the episode before
+        and all(name.endswith((".yml", ".yaml")) for name in first.state.sources)
+    )
 
 
 def compare(first: Original, again: Observation, *, exact: bool) -> Rerun:

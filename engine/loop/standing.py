@@ -31,7 +31,7 @@ class Entry:
     distance: float
     score: float  # the objective, signed so that more is better; 0 without one
     chance: float  # of passing verification
-    ruled_out: bool  # by a fault, a gate, a retired node or a failed verification
+    ruled_out: bool  # by a fault, a gate, a retired node, selection or a failed verification
 
     @property
     def unmeasured_noise(self) -> bool:
@@ -50,7 +50,7 @@ class Entry:
 def ranking(state: CampaignState, batch: int) -> Sequence[Entry]:
     """Closest to a verified goal first. Of equals, the earlier."""
     profile = state.profile
-    rejected = set(map(digest, state.rejected))
+    rejected, any_retired = set(map(digest, state.rejected)), bool(state.retired)
     crashed = [
         v.experiment_id
         for v in state.verifications
@@ -66,7 +66,8 @@ def ranking(state: CampaignState, batch: int) -> Sequence[Entry]:
             ruled_out=not trial.genuine
             or trial.failed_verification
             or trial.digest in rejected
-            or state.is_retired(trial.config)
+            or state.is_unselected(trial.config)
+            or (any_retired and state.is_retired(trial.config))
             # It ran cleanly in development, so one fault at the bench is put down to the machinery.
             or crashed.count(trial.id) > (0 if profile.is_program else 1),
         )
@@ -120,8 +121,9 @@ def standing(
     verified = next((v.experiment_id for v in state.verifications if v.passed), None)
     disproved = {attempt.experiment_id for attempt in state.verifications if attempt.missed}
     clean = [entry for entry in ranked if entry.trial.genuine]
+    eligible = (entry for entry in clean if not state.is_unselected(entry.trial.config))
     valid = min(
-        (e for e in clean if e.trial.evaluation.legal and e.trial.id not in disproved),
+        (e for e in eligible if e.trial.evaluation.legal and e.trial.id not in disproved),
         key=lambda e: (distance(goal.targets, e.trial.observation), -e.score),
         default=None,
     )

@@ -90,7 +90,8 @@ class WatchedRunner(DataflowRunner):
         seen = self._examined(job, job.folder)
         seen = seen.model_copy(update={"swaps": (*self._restarts, *seen.swaps)})
         self._restarts = []
-        save_history(job.history, self._history)
+        if not job.candidate:  # no later experiment may be diagnosed against held-out episodes
+            save_history(job.history, self._history)
         fault = seen.fault
         self._injected = {each for each in self._injected if not fault or each.node != fault.node}
         if not (fault and fault.symptom and fault.node):

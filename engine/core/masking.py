@@ -82,14 +82,18 @@ def _options(words: Sequence[str]) -> Iterator[tuple[str, str]]:
 
 
 def _holds(name: str, value: str, declared: Collection[str]) -> set[str]:
+    name, _, given = _setting(name, value)
     inner = secrets.found_in(value, declared)
-    return inner | {value} if is_secret(name, value, declared) else inner
+    return inner | {given} if is_secret(name, given, declared) else inner
 
 
 def _masked(name: str, value: str, declared: Collection[str]) -> str:
-    if is_secret(name, value, declared):
-        return MASK
-    option, equals, rest = value.partition("=")
-    if equals and " " not in option and is_secret(option, rest, declared):
-        return f"{option}={MASK}"
-    return secrets.masked(value, declared)
+    name, lead, given = _setting(name, value)
+    return lead + MASK if is_secret(name, given, declared) else secrets.masked(value, declared)
+
+
+def _setting(name: str, word: str) -> tuple[str, str, str]:
+    """What `word` sets, the part of it before the value, and the value."""
+    option, equals, rest = word.partition("=")
+    is_joined = not name and equals and option.startswith("-")
+    return (option, option + equals, rest) if is_joined else (name, "", word)

@@ -122,9 +122,9 @@ def test_the_gate_follows_the_profile_through_saves_of_every_kind(lab):
     assert (campaign.result.revision, campaign.state.edit_subject) == (2, "")
 
 
-def test_a_script_that_scores_itself_never_runs_edited_and_is_waited_for(lab):
+def test_a_script_that_scores_itself_never_runs_edited_and_is_waited_for_while_paused(lab):
     campaign = lab.write(**HOPELESS).campaign("random")
-    on(campaign, "standing_updated", lambda: append(lab.script, MARK))
+    on(campaign, "standing_updated", lambda: (campaign.pause("ada"), append(lab.script, MARK)))
     with watched(lab, campaign) as until:
         until(lambda state: state.awaited == ("classifier.py",))
         problem, spent_s = campaign.state.edit_problem, campaign.state.active_s
@@ -132,6 +132,8 @@ def test_a_script_that_scores_itself_never_runs_edited_and_is_waited_for(lab):
         [copy] = (lab.out / "sources").glob(campaign.state.sources["classifier.py"])
         assert f"copy {copy} over it" in problem
         shutil.copy(copy, lab.script)
+        until(lambda state: not state.edit_subject)
+        campaign.unpause("ada")
         until(lambda state: state.status)
     restored = lines(lab.out, "edit_withdrawn")[0]["seq"]
     assert campaign.timeline.state_at(restored).active_s == spent_s
@@ -164,10 +166,32 @@ def test_a_run_that_an_edit_overlaps_is_no_result(lab):
     saving = "open('classifier.py', 'a').write('# saved meanwhile')"
     campaign = lab.write(before=saving, runner={"episodes": 3}, **ENDLESS).campaign("random")
     result = run(lab, campaign)
-    assert (result.status, result.experiments, result.best_observed) == ("blocked", 0, None)
+    assert (result.status, result.experiments, result.best_observed) == ("inadmissible", 0, None)
     assert campaign.state.experiments[0].observation.edited
     assert len(lab.calls()) == 1  # its other seeds would have run the edited script
     assert "runner.sources" in result.reason
+
+
+@pytest.mark.parametrize(
+    ("deed", "said"),
+    [
+        ("open('test/a.txt', 'a').write('more')", "test/a.txt was edited, and it is held out"),
+        ("open('test/b.txt', 'w').write('more')", "test/b.txt is new, and it is held out"),
+        ("os.remove('test/a.txt')", "test/a.txt is gone, and it is held out"),
+        ("open('score.py', 'a').write('#')", "score.py was edited, and it is part of the scorer"),
+    ],
+    ids=["edited", "new", "gone", "scorer"],
+)
+def test_a_run_that_touches_the_held_out_set_or_the_scorer_is_inadmissible(lab, deed, said):
+    (lab.folder / "test").mkdir()
+    (lab.folder / "test/a.txt").write_text("the answers")
+    lab.write(before=deed, verify=SCORED["verify"] | {"held_out": ["test"]})
+    result = run(lab, lab.campaign("random"))
+    assert (result.status, result.best_valid, len(lab.calls())) == ("inadmissible", None, 1)
+    assert said in result.reason
+    copies = [copy.read_text() for copy in (lab.out / "sources").iterdir()]
+    assert lab.script.read_text() in copies
+    assert not any(text.startswith(("the answers", "more")) for text in copies)
 
 
 def test_resume_refuses_a_new_goal_or_scorer_and_writes_nothing(lab):
@@ -221,6 +245,12 @@ def test_a_labs_graph_may_change_around_the_node_that_scores(tmp_path):
     files = Reader(lab.path)
     assert files.refusal(lab.folder / "policy.py") == ""
     assert "part of the scorer" in files.refusal(lab.folder / "scorer.py")
+    lab.graph(policy | {"env": {"API_TOKEN": "first-planted-token"}}, scorer)
+    first = files.read()
+    lab.graph(policy | {"env": {"API_TOKEN": "other-planted-token"}}, scorer)
+    assert (files.refusal(), files.read().digest) == ("", first.digest)
+    assert "+    API_TOKEN: [secret]" in first.diff
+    assert not any("planted" in copy.read_text() for copy in lab.folder.glob("out/sources/*"))
     lab.graph(policy | {"args": "--fast"}, scorer)
     assert files.refusal() == ""
     lab.graph(policy, scorer | {"inputs": {"action": "policy/b"}})

@@ -179,13 +179,65 @@ def test_an_edit_with_nothing_new_to_run_offers_no_experiment_and_keeps_an_exten
         {"verify": {"attempts": 9}},
         {"guard": {"max_age_s": 1}},
         {"scene": {"episode_s": 5}},
+    ],
+    ids=lambda tables: next(iter(tables)),
+)
+def test_a_change_to_what_is_frozen_ends_it_before_the_next_experiment(tmp_path, tables):
+    files = Files(tmp_path, **HOPELESS)
+    before, campaign = files.profile, files.create()
+    after(campaign, 1, lambda: files.edit(**tables))
+    result = campaign.run()
+    assert (result.status, len(files.runners[0].jobs)) == (Status.INADMISSIBLE, 1)
+    assert f"{next(iter(tables))}." in result.reason
+    files.profile = before
+    with pytest.raises(BadInputError, match="finished as inadmissible"):
+        files.resume()
+
+
+@pytest.mark.parametrize("is_undone", [False, True])
+def test_a_change_during_verification_voids_an_attempt_that_would_pass(tmp_path, is_undone):
+    files = Files(tmp_path, **CYCLE)
+    before = files.profile
+
+    def landscape(config):
+        if campaign.state.verifications:
+            files.edit(goal={"targets": ["cycle_time_s <= 60"]})
+            if is_undone:
+                campaign.check_files()  # as the watcher would
+                files.profile = before
+        return easy(config)
+
+    files.landscapes["old"] = landscape
+    campaign = files.create()
+    result = campaign.run()
+    assert (result.status, result.verification.passed) == (Status.INADMISSIBLE, False)
+    assert not lines(tmp_path, "goal_achieved", "stop_latched")
+
+
+def test_a_change_that_is_undone_while_paused_costs_nothing(tmp_path):
+    files = Files(tmp_path, **CYCLE)
+    files.landscapes["old"] = easy
+    before, campaign = files.profile, files.create(attended=True)
+    campaign.pause("ada")
+    files.edit(guard={"max_age_s": 1})
+    with in_background(campaign) as until:
+        until(lambda state: "ends as inadmissible" in state.edit_problem)
+        files.profile = before
+        campaign.unpause("ada")
+        until(lambda state: state.status)
+    assert campaign.result.status is Status.ACHIEVED
+
+
+@pytest.mark.parametrize(
+    "tables",
+    [
         {"simulator": {"batch": 2}},
         {"gates": {"before": ["experiment"]}},
         {"runner": {"dataflow": "synthetic.yml", "episodes": 2}},
     ],
     ids=lambda tables: next(iter(tables)),
 )
-def test_a_change_to_the_goal_or_the_limits_is_refused_and_the_campaign_goes_on(tmp_path, tables):
+def test_a_change_to_another_fixed_key_is_refused_and_the_campaign_goes_on(tmp_path, tables):
     files = Files(tmp_path, **HOPELESS | {"budget": {"experiments": 2}})
     before, campaign = files.profile, files.create()
     after(campaign, 1, lambda: files.edit(**tables))

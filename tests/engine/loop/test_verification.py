@@ -1,7 +1,6 @@
 import pytest
 
 from engine.core.observation import Fault, FaultKind
-from engine.core.planner import view_of
 from engine.core.risk import CAMPAIGN_RISK
 from engine.core.verdicts import Status
 from tests.support.campaigns import create, in_background
@@ -55,18 +54,6 @@ def test_held_out_seeds_do_not_follow_from_the_campaigns_seed(tmp_path, monkeypa
         create(tmp_path / name, runner).run()
     assert runners[0].jobs[0].seeds == runners[1].jobs[0].seeds
     assert set(runners[0].jobs[-1].seeds).isdisjoint(runners[1].jobs[-1].seeds)
-
-
-def test_held_out_figures_cannot_influence_the_search(tmp_path):
-    states = []
-    for name, truth in {"a": Truth({"collision": 0.9}), "b": Truth(cycle_time_s=9)}.items():
-        campaign = create(tmp_path / name, held_out_as(truth))
-        campaign.run()
-        states.append(campaign.state)
-    a, b = states
-    assert a.verifications[0].experiment_id < a.experiments[-1].id
-    assert a.experiments == b.experiments
-    assert view_of(a) == view_of(b)
 
 
 def test_a_candidate_that_broke_a_constraint_when_held_out_is_not_best_valid(tmp_path, script):

@@ -29,7 +29,7 @@ from engine.loop.campaign import Campaign, decide_gate, profile_path_of, read_st
 from engine.loop.inheritance import inheritance
 from engine.loop.injection import parse_faults
 from engine.loop.stages import check_pairing
-from engine.planners.registry import planner_named
+from engine.planners.registry import choose_planner
 from engine.skills.place import has_cards
 from panels import wording
 
@@ -82,7 +82,7 @@ def create(
     rig: str | None,
     out: Path | None,
     seed: int,
-    planner: str,
+    planner: str | None,
     gates: Collection[str],
     faults: Sequence[str],
     earlier: Path | None,
@@ -104,7 +104,7 @@ def create(
     if not attended:
         inputs.refuse_talk(profile, path)
     profile = _with_gates(profile, gates)
-    planner_named(planner)  # a wrong option must leave no empty folder behind
+    choose_planner(profile, planner)  # a wrong option must leave no empty folder behind
     injected = parse_faults(profile, faults, runner)
     inherited = inheritance(earlier, profile) if earlier else ()
     check_pairing(profile, paired is not None, injected, inherited)

@@ -63,7 +63,12 @@ def _of_search(event: ev.Event) -> str:
         case ev.ProposalCreated():
             return f"Proposal: {event.proposal.hypothesis.text}"
         case ev.ProposalBlocked():
-            return f"Proposal blocked ({event.reason}): {event.detail}"
+            whose = f"{event.by}'s proposal" if event.by else "Proposal"
+            return f"{whose} blocked ({event.reason}): {event.detail}"
+        case ev.PlannerExhausted():
+            return f"The planner has nothing left: {event.reason}"
+        case ev.SelectionMade():
+            return f"{event.experiment_id} is {wording.words(event.fate)}: {event.detail}"
         case ev.Replan():
             return f"Planning again after {event.reason}"
         case ev.HypothesisCreated():

@@ -114,8 +114,12 @@ def run(
     ] = None,
     seed: Seed = 0,
     planner: Annotated[
-        str, typer.Option(metavar="NAME", help="What proposes the experiments.")
-    ] = "surrogate",
+        str | None,
+        typer.Option(
+            metavar="NAME",
+            help="What proposes: surrogate, random, mutator or FILE.json. [default: the profile's]",
+        ),
+    ] = None,
     rig: RigOption = None,
     arm: ArmOption = None,
     gate: Annotated[

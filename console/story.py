@@ -9,7 +9,7 @@ from console.rig_story import tell_rig
 from engine.core import events as ev
 from engine.core.contract import Criterion
 from engine.core.state import CampaignState, Experiment
-from engine.core.verdicts import Judgement
+from engine.core.verdicts import Fate, Judgement
 from engine.core.wording import attempt_of, reading
 from engine.loop.recovery import RESTARTS, Failure
 from panels import wording
@@ -46,6 +46,8 @@ def tell(event: ev.Event, state: CampaignState) -> list[str]:
             return ["", f"The planner is told: {event.briefing}"]
         case ev.ProposalBlocked():
             return ["", caption(event) + _stalled(state)]
+        case ev.SelectionMade() if event.fate is not Fate.ROLLED_BACK:  # its recovery tells that
+            return indent([caption(event)])
         case ev.ExperimentStarted() if experiment := state.experiment(event.experiment_id):
             return _started(experiment, state)
         case ev.ExperimentCompleted() if experiment := state.experiment(event.experiment_id):

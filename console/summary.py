@@ -1,6 +1,7 @@
 """The lines that open and close a campaign's output."""
 
 import shlex
+from collections import Counter
 from pathlib import Path
 
 from console.results import against_truth, criteria, indent, objective
@@ -10,7 +11,7 @@ from engine.core.evidence import Trial
 from engine.core.memory import Memory, memory_of
 from engine.core.rig_wording import gate_lines
 from engine.core.state import CampaignState, Gate, Verification
-from engine.core.verdicts import Status
+from engine.core.verdicts import Fate, Status
 from engine.core.wording import against_limit, attempt_of, by_camera, command, in_venue
 from engine.loop.dispatch import experiment_folder
 from panels import wording
@@ -37,6 +38,7 @@ def opening(state: CampaignState, folder: Path) -> list[str]:
     lines = [
         f"Campaign {profile.name}: planner {state.planner}, seed {state.seed}, in {folder}",
         *([f"Intent: {state.intent}"] if state.intent else ()),
+        *filter(None, [profile.caveat]),
         *contract(profile),
         *(rig_opening(state.rig) if state.rig else ()),
     ]
@@ -86,7 +88,7 @@ def findings(state: CampaignState, folder: Path) -> list[str]:
             lines += indent(against_truth(seen))
     if state.rig:
         lines += rig_closing(state, state.rig)
-    return lines
+    return [*lines, *filter(None, [state.profile.caveat])]
 
 
 def going_on(
@@ -121,7 +123,9 @@ def foremost(state: CampaignState, memory: Memory) -> tuple[str, Trial] | None:
     if best := memory.best_valid:
         return f"Best configuration{where}, {best.id}", best
     for trial in memory.tested.values():
-        if trial.id == state.leader_id and trial.genuine:
+        if state.is_incumbent(trial.config):
+            return f"The last incumbent{where}, {trial.id}", trial
+        if trial.id == state.leader_id and trial.genuine and state.incumbent is None:
             return f"No configuration met the constraints. The closest{where}, {trial.id}", trial
     return None
 
@@ -145,6 +149,9 @@ def spent(state: CampaignState, memory: Memory) -> list[str]:
     lines = [said]
     if memory.tested or state.blocked:
         lines.append(f"Configurations: {wording.remembered(state, memory)}")
+    if state.fates:
+        fates = Counter(state.fates.values())
+        lines.append(f"Selection: {', '.join(f'{fates[f]} {wording.words(f)}' for f in Fate)}")
     if names := [each.id for each in state.experiments if injected(each)]:
         faults = ", ".join(f"{state.faults.get(name, 'the same')} in {name}" for name in names)
         lines.append(f"Faults injected by --fault: {faults}")

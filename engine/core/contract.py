@@ -6,7 +6,7 @@ import re
 from collections.abc import Callable, Mapping
 from enum import StrEnum
 from itertools import combinations, product
-from typing import Any, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, ValidationInfo, field_validator, model_serializer, model_validator
 
@@ -254,6 +254,34 @@ class Verify(Record):
     held_out: tuple[str, ...] = ()  # a program's files, folders and globs: frozen, never copied
 
 
+class Selection(StrEnum):
+    """Which results may take the incumbent's place."""
+
+    OBJECTIVE = "objective"  # those that are better on it
+    RANDOM = "random"
+    NONE = "none"  # all of them
+
+
+class Cause(StrEnum):
+    """What can be wrong with a proposal's values, whoever makes it."""
+
+    UNKNOWN_PARAMETER = "unknown_parameter"
+    OUT_OF_RANGE = "out_of_range"
+    UNKNOWN_CHOICE = "unknown_choice"
+    CONFLICTING_VALUES = "conflicting_values"
+    TOO_MANY_CHANGES = "too_many_changes"
+    NO_CHANGE = "no_change"
+
+
+class Search(Record):
+    planner: Literal["surrogate", "random", "mutator"] = "surrogate"  # without `--planner`
+    mutate: bool = True  # or else the mutator offers its parent as it is
+    max_changes: int | None = Field(default=None, ge=1)  # parameters, from the parent
+    selection: Selection | None = None  # with it, there is one incumbent, and only it is verified
+    rollback: bool = False  # of a selected result that is worse than the incumbent on a target
+    causes: dict[Cause, Annotated[str, Field(pattern=r"^[a-z][a-z0-9_]{0,59}$")]] = {}  # renamed
+
+
 class Task(Record):
     """Work with no simulator: the operator sets the scene, and says whether it succeeded."""
 
@@ -332,10 +360,12 @@ class RunnerSpec(Record):
 class Profile(Record):
     name: str = Field(min_length=1)
     description: str = ""
+    caveat: str = ""  # what its results do not show; it goes wherever they do
     runner: RunnerSpec
     params: dict[str, Param] = {}
     goal: Goal
     budget: Budget = Budget()
+    search: Search = Search()
     verify: Verify | None = None
     gates: Gates = Gates()
     traces: Traces = Traces()

@@ -8,9 +8,11 @@ from engine.core.model import Config, Record
 from engine.core.observation import Observation
 from engine.core.provenance import Environment, Protocol
 from engine.core.rig import Purpose, RigChoice, RigNote, Venue
+from engine.core.script import Script
 from engine.core.verdicts import (
     CriterionResult,
     Evaluation,
+    Fate,
     Hypothesis,
     Judgement,
     Proposal,
@@ -54,6 +56,7 @@ class CampaignStarted(_Stamped):
     profile_from_run: str = ""  # the same, relative to the run, for a project that is moved
     seed: int
     planner: str
+    script: Script | None = None  # the file that `--planner` named
     sources: dict[str, str]  # frozen file -> SHA-256
     faults: dict[str, str] = {}  # experiment id -> the class to inject there
     inherited: tuple[Inherited, ...] = ()
@@ -99,6 +102,20 @@ class ProposalBlocked(_Stamped):
     fingerprint: str = ""
     previous_id: str | None = None  # of a duplicate
     previous_outcome: str | None = None
+    by: str = ""  # the operator who was refused at once, which cost the search nothing
+
+
+class PlannerExhausted(_Stamped):
+    type: Literal["planner_exhausted"] = "planner_exhausted"
+    reason: str
+
+
+class SelectionMade(_Stamped):
+    type: Literal["selection_made"] = "selection_made"
+    experiment_id: str
+    against_id: str | None  # the incumbent until now
+    fate: Fate
+    detail: str
 
 
 class Replan(_Stamped):
@@ -427,6 +444,8 @@ Event = (
     | RunnerReady
     | ProposalCreated
     | ProposalBlocked
+    | PlannerExhausted
+    | SelectionMade
     | Replan
     | HypothesisCreated
     | ExperimentStarted

@@ -214,6 +214,7 @@ def best_on_objective(state: CampaignState) -> Trial | None:
         if trial.evaluation.passed
         and trial.genuine
         and not trial.failed_verification
+        and not state.is_unselected(trial.config)
         and metric in trial.observation.metrics
     )
     return max(eligible, key=lambda t: sign * t.observation.values[metric], default=None)

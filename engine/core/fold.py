@@ -19,6 +19,7 @@ def fold(events: Iterable[ev.Event]) -> CampaignState:
         first.profile,
         first.seed,
         first.planner,
+        script=first.script,
         faults=first.faults,
         inherited=first.inherited,
         skill=first.skill,

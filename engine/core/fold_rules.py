@@ -9,7 +9,7 @@ from engine.core.contract import GatePoint
 from engine.core.observation import NOTHING_SEEN, Observation
 from engine.core.state import EDIT, FINAL_CHECK, Experiment, Gate, Recovery, Verification
 from engine.core.state_draft import Draft
-from engine.core.verdicts import Hypothesis, Response
+from engine.core.verdicts import Fate, Hypothesis, Response
 
 E = TypeVar("E", bound=ev.Event)
 
@@ -78,7 +78,27 @@ def _proposed(draft: Draft, event: ev.ProposalCreated) -> None:
 @_on(ev.ProposalBlocked)
 def _blocked(draft: Draft, event: ev.ProposalBlocked) -> None:
     draft.items("blocked").append(event)
-    draft.set(proposal=None, just_blocked=True, no_progress=draft.state.no_progress + 1)
+    if not event.by:
+        _proposal_used(draft)
+        draft.set(just_blocked=True, no_progress=draft.state.no_progress + 1)
+
+
+def _proposal_used(draft: Draft) -> None:
+    if (proposal := draft.state.proposal) and proposal.entry:
+        draft.set(entries_used=proposal.entry)
+    draft.set(proposal=None)
+
+
+@_on(ev.PlannerExhausted)
+def _exhausted(draft: Draft, event: ev.PlannerExhausted) -> None:
+    draft.set(exhausted=event.reason)
+
+
+@_on(ev.SelectionMade)
+def _selected(draft: Draft, event: ev.SelectionMade) -> None:
+    draft.set(fates=draft.state.fates | {event.experiment_id: event.fate})
+    if event.fate is Fate.KEPT and (kept := draft.state.experiment(event.experiment_id)):
+        draft.set(incumbent=kept.config, exhausted="")
 
 
 @_on(ev.ExperimentStarted)
@@ -97,7 +117,10 @@ def _experiment_started(draft: Draft, event: ev.ExperimentStarted) -> None:
         by=proposal.by if proposal else "",
         revision=state.revision,
     )
-    draft.set(in_flight=(*state.in_flight, begun), proposal=None, just_blocked=False)
+    _proposal_used(draft)
+    draft.set(in_flight=(*state.in_flight, begun), just_blocked=False)
+    if begun.by:
+        draft.set(exhausted="")
     draft.items("experiments").append(begun)
     draft.work_began()
 
@@ -292,6 +315,9 @@ def _edit_applied(draft: Draft, event: ev.EditApplied) -> None:
         stands = each.revision >= state.comparable_from and profile.allows(each.config)
         experiments[index] = replace(each, superseded=not stands)
     standing = {each.id for each in state.current}
+    draft.set(exhausted="")
+    if not any(state.is_incumbent(each.config) for each in state.current):
+        draft.set(incumbent=None)
     draft.set(owed={name: why for name, why in state.owed.items() if name in standing})
     for role in ("leader_id", "best_valid_id", "best_observed_id"):
         if getattr(state, role) not in standing:

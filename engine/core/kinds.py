@@ -16,7 +16,11 @@ _NAMES = {
     _TASK: "a task on a rig",
 }
 _ONLY: dict[str, dict[str, tuple[RunnerKind, ...]]] = {
-    "": {**dict.fromkeys(("scene", "guard", "simulator"), (_BENCH,)), "nodes": (_BENCH, _TASK)},
+    "": {
+        **dict.fromkeys(("scene", "guard", "simulator"), (_BENCH,)),
+        "nodes": (_BENCH, _TASK),
+        "search": _SEARCHES,
+    },
     "runner": {
         **dict.fromkeys(("args", "cwd"), (_COMMAND,)),
         **dict.fromkeys(
@@ -63,6 +67,19 @@ def misplaced_keys(profile: Profile) -> Iterator[tuple[Place, str]]:
                 yield (*place, key), f"applies {why}; remove it"
     yield from _contradictions(profile)
     yield from _task_problems(profile)
+    yield from _search_problems(profile)
+
+
+def _search_problems(profile: Profile) -> Iterator[tuple[Place, str]]:
+    search = profile.search
+    if search.rollback and search.selection is None:
+        yield ("search", "rollback"), 'needs an incumbent to return to; add selection = "objective"'
+    if search.rollback and not profile.goal.targets:
+        yield ("search", "rollback"), "watches the goal's targets, and it has none; add one"
+    if search.selection and profile.goal.objective is None:
+        yield ("search", "selection"), "needs an objective; add maximize or minimize to [goal]"
+    if search.selection and profile.runner.parallel > 1:
+        yield ("runner", "parallel"), "would change an incumbent twice at once; remove it"
 
 
 def _task_problems(profile: Profile) -> Iterator[tuple[Place, str]]:

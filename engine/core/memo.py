@@ -20,7 +20,7 @@ class _Evidence:
 def per_evidence(
     conclude: Callable[Concatenate[CampaignState, P], T],
 ) -> Callable[Concatenate[CampaignState, P], T]:
-    """For a function of the profile, finished experiments, attempts and gates, and nothing else."""
+    """For a function of the profile, finished experiments, attempts, gates and incumbent alone."""
 
     @lru_cache(maxsize=4)
     def cached(evidence: _Evidence, /, *args: Any, **kwargs: Any) -> T:
@@ -30,7 +30,7 @@ def per_evidence(
     def memoised(state: CampaignState, /, *args: P.args, **kwargs: P.kwargs) -> T:
         results = (e.evaluation for e in state.experiments if e.evaluation)
         parts = (state.profile, *results, *state.retirements, *state.verifications, *state.gates)
-        evidence = _Evidence(tuple(map(id, parts)), state)
+        evidence = _Evidence((*map(id, parts), id(state.incumbent)), state)
         return cached(evidence, *args, **kwargs)  # type: ignore[arg-type]
 
     return memoised

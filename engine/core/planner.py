@@ -1,15 +1,16 @@
 """The protocol between the loop and whatever chooses the next experiment."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Protocol
 
 from engine.core.briefing import briefing
-from engine.core.contract import Goal, Param, effective
+from engine.core.contract import Goal, Param, Search, effective
 from engine.core.evidence import Fingerprint, Trial, fingerprint, trials_of
 from engine.core.memory import inherited_trials
 from engine.core.model import Config
+from engine.core.script import Script
 from engine.core.state import CampaignState
 from engine.core.verdicts import Proposal
 
@@ -28,6 +29,10 @@ class PlannerView:
     retired: tuple[Config, ...] = ()  # choices of a node that kept degrading
     briefing: str = ""  # in words: what blocks, and what must be preserved
     left: float = math.inf  # proposals before the campaign ends, if none of them makes progress
+    search: Search = field(default_factory=Search)
+    incumbent: Trial | None = None  # the parent of every proposal, where there is selection
+    script: Script | None = None
+    entries_used: int = 0
 
     def is_open(self, config: Config) -> bool:
         """Whether it is new, and holds no value that the program has refused."""
@@ -49,6 +54,10 @@ class PlannerView:
         return frozenset().union(*map(fingerprint, refused))
 
 
+class NothingLeftError(Exception):
+    """A planner has no more to propose, and says why."""
+
+
 class Planner(Protocol):
     def propose(self, view: PlannerView) -> Proposal:
         """The next experiment. The same view gives the same proposal, which makes resume exact."""
@@ -67,4 +76,8 @@ def view_of(state: CampaignState) -> PlannerView:
         retired=state.retired,
         briefing=briefing(state),
         left=min(budget.no_progress - state.no_progress, budget.experiments - state.spent),
+        search=profile.search,
+        incumbent=next((t for t in trials_of(state) if state.is_incumbent(t.config)), None),
+        script=state.script,
+        entries_used=state.entries_used,
     )

@@ -35,6 +35,7 @@ class Result(Record):
     format: int = FORMAT
     status: Status
     reason: str
+    caveat: str = ""  # the profile's
     experiments: int
     episodes_saved: int
     injected: dict[str, str]  # experiment id -> the class that `--fault` put there
@@ -64,6 +65,7 @@ def result_of(state: CampaignState) -> Result:
     result = Result(
         status=state.status,
         reason=state.reason,
+        caveat=state.profile.caveat,
         experiments=state.spent,
         episodes_saved=state.saved,
         injected={

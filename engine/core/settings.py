@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from contextlib import suppress
 
-from engine.core.contract import Param, Profile, effective
+from engine.core.contract import Cause, Param, Profile, effective
 from engine.core.errors import BadInputError
 from engine.core.model import Config, Value, spell
 from engine.core.problems import suggest
@@ -11,6 +11,10 @@ from engine.core.problems import suggest
 
 class SettingError(ValueError):
     """Says which name or value is wrong, and what would be right."""
+
+    def __init__(self, message: str, cause: Cause = Cause.UNKNOWN_PARAMETER) -> None:
+        super().__init__(message)
+        self.cause = cause
 
 
 def name_of(profile: Profile, written: str) -> str:
@@ -29,6 +33,16 @@ def canonical(profile: Profile, config: Config) -> Config:
     return effective(profile.params, profile.defaults | _read(profile, list(config.items())))
 
 
+def with_settings(profile: Profile, base: Config, pairs: Sequence[tuple[str, Value]]) -> Config:
+    """Raises `SettingError` for the first pair that is wrong."""
+    return effective(profile.params, base | _read(profile, pairs))
+
+
+def split(setting: str) -> tuple[str, str]:
+    written, _, text = setting.partition("=")
+    return written.strip(), text.strip()
+
+
 def fitted(profile: Profile, config: Config) -> Config:
     """A configuration from before an edit, with defaults for what `profile` does not allow."""
     kept = profile.defaults
@@ -43,9 +57,9 @@ def apply_settings(profile: Profile, base: Config, settings: Sequence[str]) -> C
     pairs: list[tuple[str, Value]] = []
     problems = []
     for setting in settings:
-        written, equals, text = (part.strip() for part in setting.partition("="))
+        written, text = split(setting)
         try:
-            if not equals:
+            if "=" not in setting:
                 raise SettingError("write name=value")
             _read(profile, [*pairs, (written, text)])
             pairs.append((written, text))
@@ -53,7 +67,7 @@ def apply_settings(profile: Profile, base: Config, settings: Sequence[str]) -> C
             problems.append(f"--set {setting}: {error}")
     if problems:
         raise BadInputError("\n".join(problems))
-    return effective(profile.params, base | _read(profile, pairs))
+    return with_settings(profile, base, pairs)
 
 
 def _read(profile: Profile, pairs: Sequence[tuple[str, Value]]) -> Config:
@@ -62,9 +76,11 @@ def _read(profile: Profile, pairs: Sequence[tuple[str, Value]]) -> Config:
         name = name_of(profile, written)
         param = profile.params[name]
         if (value := _value(param, given)) is None:
-            raise SettingError(f"{name} must be {param.domain}, not {spell(given)}")
+            cause = Cause.OUT_OF_RANGE if param.range else Cause.UNKNOWN_CHOICE
+            raise SettingError(f"{name} must be {param.domain}, not {spell(given)}", cause)
         if config.setdefault(name, value) != value:
-            raise SettingError(f"{name} is set twice; keep one")
+            both = f"to {spell(config[name])} and to {spell(value)}"
+            raise SettingError(f"{name} is set twice, {both}; keep one", Cause.CONFLICTING_VALUES)
     return config
 
 

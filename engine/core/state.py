@@ -11,9 +11,11 @@ from engine.core.model import Config
 from engine.core.observation import ClampSummary, Fault, FaultKind, MetricKind, Observation
 from engine.core.provenance import Environment, Protocol
 from engine.core.rig_state import RigState
+from engine.core.script import Script
 from engine.core.verdicts import (
     CriterionResult,
     Evaluation,
+    Fate,
     Hypothesis,
     Judgement,
     Proposal,
@@ -210,6 +212,18 @@ class CampaignState:
     protocol: Protocol | None = None  # as recorded; `account.protocol_of` serves any run
     environments: tuple[Environment, ...] = ()  # of the first process, and of each resume
     breaches: tuple[str, ...] = ()  # changes to what was frozen, which make it inadmissible
+    script: Script | None = None
+    entries_used: int = 0  # of the script: started or blocked
+    exhausted: str = ""  # why the planner has nothing to propose from where it stands
+    fates: dict[str, Fate] = field(default_factory=dict)  # by experiment, where there is selection
+    incumbent: Config | None = None
+
+    def is_incumbent(self, config: Config) -> bool:
+        return config == self.incumbent
+
+    def is_unselected(self, config: Config) -> bool:
+        """Whether the search has an incumbent, which alone can be its result, and this is not."""
+        return self.profile.search.selection is not None and not self.is_incumbent(config)
 
     @property
     def current(self) -> tuple[Experiment, ...]:

@@ -4,7 +4,7 @@ from enum import IntEnum, StrEnum
 from typing import Literal
 
 from engine.core.contract import Criterion
-from engine.core.model import Config, Record
+from engine.core.model import Config, Record, Value
 from engine.core.rig import Venue
 
 
@@ -79,6 +79,16 @@ class Proposal(Record):
     trigger: str = ""  # what called for it, such as a failure's class; the loop sets this
     author: Literal["planner", "loop", "operator"] = "planner"  # and this
     by: str = ""  # the operator's name
+    settings: tuple[tuple[str, Value], ...] = ()  # as written, where a name may come twice
+    entry: int | None = None  # its place in a file of proposals, from 1
+
+
+class Fate(StrEnum):
+    """Of a result that was set against the incumbent."""
+
+    KEPT = "kept"
+    DISCARDED = "discarded"
+    ROLLED_BACK = "rolled_back"  # it was selected, and then found to be a regression
 
 
 class Response(StrEnum):

@@ -17,6 +17,7 @@ from engine.core.verdicts import Status
 from engine.evidence.audit_findings import Finding, difference, wrong
 from engine.evidence.audit_held_out import HeldOut
 from engine.evidence.audit_pooling import Pooling
+from engine.loop.selection import selection
 from engine.loop.stages import step_for
 from engine.loop.standing import Entry, score, standing
 from engine.loop.steps import End
@@ -69,6 +70,10 @@ class _Review:
                 views = (each.observation or NOTHING_SEEN, self._pooled)
                 if not any(judge(each.hypothesis, seen) is event.judgement for seen in views):
                     yield f"the figures of {each.id} do not make its hypothesis {event.judgement}"
+            case ev.SelectionMade():
+                due = selection(state, event.experiment_id)
+                if not due or (due.fate, due.against_id) != (event.fate, event.against_id):
+                    yield f"the figures of {event.experiment_id} do not make it {event.fate}"
             case ev.VerificationStarted():
                 yield from self._held_out.started(state, event)
             case ev.VerificationCompleted():

@@ -15,7 +15,7 @@ from engine.core.edits import Disk
 from engine.core.errors import BlockedError
 from engine.core.masking import learn_secrets, masked_profile, scrubbed
 from engine.core.observation import NOTHING_SEEN, Observation
-from engine.core.planner import view_of
+from engine.core.planner import NothingLeftError, view_of
 from engine.core.provenance import protocol_for
 from engine.core.result import Result, result_of
 from engine.core.rig import RigChoice
@@ -48,7 +48,7 @@ from engine.loop.stages import check_pairing, step_for
 from engine.loop.steps import Attempt, End, Plan, Run
 from engine.loop.stored import decide_gate, lost_work, profile_path_of, read_state, take_over
 from engine.loop.surveying import Surveying
-from engine.planners.registry import planner_named
+from engine.planners.registry import choose_planner, planner_named
 
 __all__ = ["Campaign", "decide_gate", "profile_path_of", "read_state"]
 
@@ -85,7 +85,7 @@ class Campaign(Editing):
         out: Path,
         *,
         seed: int,
-        planner: str = "surrogate",
+        planner: str | None = None,
         sources: Mapping[str, str],
         attended: bool,
         faults: Mapping[str, str] = {},
@@ -102,7 +102,7 @@ class Campaign(Editing):
         A task has a `rig` and no `runner`. `rig_given` is what will find the rig on resume.
         """
         check_pairing(profile, rig is not None, faults, inherited)
-        planner_named(planner)  # refuse a wrong name before the folder is claimed
+        planner, script = choose_planner(profile, planner)  # before the folder is claimed
         clock = clock or steady_clock()
         learn_secrets(profile, os.environ)
         first = ev.CampaignStarted(
@@ -111,6 +111,7 @@ class Campaign(Editing):
             profile_from_run=os.path.relpath(profile_path, out.resolve()),
             seed=seed,
             planner=planner,
+            script=script,
             sources=dict(sources),
             faults=dict(faults),
             inherited=tuple(inherited),
@@ -296,8 +297,12 @@ class Campaign(Editing):
             )
         elif isinstance(step, Plan):
             view = view_of(state)
-            proposal = planner_named(state.planner).propose(view)
-            self._recorder.record(*receive(state, proposal, view.briefing))
+            try:
+                proposal = planner_named(state.planner).propose(view)
+            except NothingLeftError as error:
+                self._recorder.record(ev.PlannerExhausted(reason=str(error)))
+            else:
+                self._recorder.record(*receive(state, proposal, view.briefing))
         elif isinstance(step, Run) and (blocked := check(state, step.proposal)):
             limit = state.profile.budget.no_progress
             self._recorder.record(

@@ -3,11 +3,13 @@
 from contextlib import suppress
 
 from engine.core import events as ev
-from engine.core.evidence import digest
+from engine.core.contract import Cause
+from engine.core.evidence import digest, fingerprint
 from engine.core.filler import why_filler
 from engine.core.memory import INVALID, memory_of, outcome
+from engine.core.model import Config
 from engine.core.planner import view_of
-from engine.core.settings import SettingError, canonical, name_of
+from engine.core.settings import SettingError, canonical, name_of, with_settings
 from engine.core.state import CampaignState
 from engine.core.verdicts import Proposal
 
@@ -16,7 +18,7 @@ def receive(state: CampaignState, proposal: Proposal, briefing: str) -> list[ev.
     """Record a planner's proposal under the profile's own names, with what called for it."""
     config, repairs = proposal.config, []
     with suppress(SettingError):  # `check` blocks it, and says why
-        config = canonical(state.profile, proposal.config)
+        config = _meant(state, proposal)
         names = {written: name_of(state.profile, written) for written in proposal.config}
         if wrong := {written: name for written, name in names.items() if written != name}:
             repairs.append(
@@ -37,17 +39,21 @@ def receive(state: CampaignState, proposal: Proposal, briefing: str) -> list[ev.
 
 
 def check(state: CampaignState, proposal: Proposal) -> ev.ProposalBlocked | None:
-    key = digest(proposal.config)
+    config, causes = proposal.config, state.profile.search.causes
+    key = digest(config)
 
     def blocked(reason: str, detail: str, **more: str) -> ev.ProposalBlocked:
         return ev.ProposalBlocked(
-            config=proposal.config, reason=reason, detail=detail, fingerprint=key, **more
+            config=config, reason=reason, detail=detail, fingerprint=key, **more
         )
 
     try:
-        canonical(state.profile, proposal.config)
+        canonical(state.profile, _meant(state, proposal))
     except SettingError as error:
-        return blocked(INVALID, str(error))
+        key = digest(config := _as_asked(proposal))
+        return blocked(causes.get(error.cause, INVALID), str(error))
+    if found := _wrong_step(state, proposal):
+        return blocked(causes.get(found[0], found[0].value), found[1])
     memory = memory_of(state)
     if key in map(digest, state.rejected):
         return blocked("rejected_at_gate", memory.rejected[key])
@@ -69,4 +75,42 @@ def check(state: CampaignState, proposal: Proposal) -> ev.ProposalBlocked | None
         return None
     if lack := why_filler(proposal.hypothesis, view, proposal.repeat):
         return blocked("filler_hypothesis", f"the hypothesis is filler: {lack}")
+    return None
+
+
+def _meant(state: CampaignState, proposal: Proposal) -> Config:
+    """What its author wrote wins over what it inherits, under whichever name."""
+    written = dict(proposal.settings)
+    rest = {name: value for name, value in proposal.config.items() if name not in written}
+    return with_settings(state.profile, canonical(state.profile, rest), proposal.settings)
+
+
+def _as_asked(proposal: Proposal) -> Config:
+    """With both of a name's values, so that refusing the two rules out neither."""
+    asked: dict[str, list[str]] = {}
+    for name, value in dict.fromkeys(proposal.settings):
+        asked.setdefault(name, []).append(str(value))
+    return proposal.config | {n: " and ".join(both) for n, both in asked.items() if len(both) > 1}
+
+
+def _wrong_step(state: CampaignState, proposal: Proposal) -> tuple[Cause, str] | None:
+    """Measured from the incumbent if there is one, whichever parent the proposal names."""
+    search = state.profile.search
+    if search.max_changes is None:
+        return None
+    view = view_of(state)
+    if proposal.author == "loop" and (proposal.repeat or not view.incumbent):
+        return None  # it measures something again, or says where the search starts
+    inherited = next((t for t in view.trials if t.id == proposal.parent_id), None)
+    parent = view.incumbent or state.experiment(proposal.parent_id) or inherited
+    base, origin = (
+        (parent.config, parent.id) if parent else (state.profile.defaults, "the defaults")
+    )
+    changed = sorted(name for name, *_ in fingerprint(proposal.config) - fingerprint(base))
+    if len(changed) > search.max_changes:
+        named = ", ".join(changed[:4]) + (", …" if len(changed) > 4 else "")
+        detail = f"differs from {origin} in {len(changed)} parameters ({named})"
+        return Cause.TOO_MANY_CHANGES, f"{detail}; change at most {search.max_changes}"
+    if parent and not changed and (view.incumbent or not proposal.repeat):
+        return Cause.NO_CHANGE, f"is the same as {origin}"
     return None

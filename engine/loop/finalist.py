@@ -10,8 +10,8 @@ MOST_CHECKS = 3
 
 
 def finalist(state: CampaignState, ranked: Sequence[Entry]) -> tuple[Entry, bool]:
-    """`ranked[0]` is a contender."""
-    field = [entry for entry in ranked if entry.contender]
+    """`ranked[0]` is a contender, or the incumbent."""
+    field = [entry for entry in ranked if entry.contender] or [ranked[0]]
     checks = sum(
         e.trigger == FINAL_CHECK and e.observation is not None and not e.observation.void
         for e in state.current

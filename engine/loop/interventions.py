@@ -10,7 +10,7 @@ from engine.core.contract import Budget
 from engine.core.edits import is_closed
 from engine.core.errors import BadInputError
 from engine.core.evidence import fingerprint
-from engine.core.settings import apply_settings, fitted
+from engine.core.settings import apply_settings, fitted, split
 from engine.core.state import CampaignState, Experiment
 from engine.core.verdicts import Hypothesis, Prediction, Proposal
 from engine.loop.checks import check
@@ -23,15 +23,28 @@ _CLAIM = re.compile(
 )
 
 
-def own_proposal(state: CampaignState, order: orders.Propose, by: str) -> ev.ProposalQueued:
+def own_proposal(
+    state: CampaignState, order: orders.Propose, by: str
+) -> ev.ProposalQueued | ev.ProposalBlocked:
+    """Where the profile limits a proposal's changes, a refusal goes on record like any other."""
     profile, text = state.profile, order.hypothesis.strip()
     if is_closed(state):
         raise BadInputError("Only a search takes proposals, and this campaign is at its rig.")
     parent = _known(state, order.parent_id)
+    base = fitted(profile, parent.config if parent else {})
     try:
-        base = fitted(profile, parent.config if parent else {})
         config = apply_settings(profile, base, order.settings)
     except BadInputError as error:
+        if profile.search.max_changes and all("=" in each for each in order.settings):
+            pairs = tuple(map(split, order.settings))
+            asked = Proposal(
+                config=base | dict(pairs),
+                parent_id=order.parent_id,
+                hypothesis=Hypothesis(text=text),
+                settings=pairs,
+            )
+            if blocked := check(state, asked):
+                return blocked.model_copy(update={"by": by})
         problems = (line.partition(": ")[2] for line in str(error).splitlines())
         raise BadInputError(f"Cannot propose that: {'; '.join(filter(None, problems))}.") from None
     if not text:
@@ -55,7 +68,9 @@ def own_proposal(state: CampaignState, order: orders.Propose, by: str) -> ev.Pro
         author="operator",
         by=by,
     )
-    if blocked := check(state, proposal):
+    if (blocked := check(state, proposal)) and profile.search.max_changes:
+        return blocked.model_copy(update={"by": by})
+    if blocked:
         raise BadInputError(f"Not proposed. That configuration: {blocked.detail}.")
     return ev.ProposalQueued(proposal=proposal, by=by)
 

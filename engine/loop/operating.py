@@ -88,7 +88,9 @@ class Operating(Controls):
             state = self._recorder.state
             try:
                 if isinstance(order, orders.Propose):
-                    self._recorder.add(own_proposal(state, order, by))
+                    self._recorder.add(answer := own_proposal(state, order, by))
+                    if isinstance(answer, ev.ProposalBlocked):
+                        return f"Not proposed ({answer.reason}): {answer.detail}."
                 elif isinstance(order, orders.Note):
                     self._recorder.add(note(state, order, by))
                 else:

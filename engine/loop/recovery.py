@@ -64,6 +64,7 @@ NO_REPAIR = Strategy("stop, as no repair is certain", Response.GIVE_UP)
 STILL_MISSING = Strategy("collecting again did not help; steer away from {work}")
 ONCE_MORE = Strategy("it ran cleanly before; set this run aside, and repeat it", Response.RUN_AGAIN)
 TOO_FEW = Strategy("stop, as no candidate can pass in so few runs", Response.GIVE_UP)
+ROLL_BACK = Strategy("roll back to {lead}")
 DROP = Strategy("drop the candidate; try the next best")
 RESTART = Strategy("restart the dataflow; blame no configuration")
 
@@ -108,6 +109,14 @@ def completed(recovery: Recovery, result: str) -> RecoveryCompleted:
     return RecoveryCompleted(
         experiment_id=recovery.experiment_id, failure=recovery.failure, result=result
     )
+
+
+def rolled_back(name: str, detail: str, incumbent: str) -> list[Event]:
+    """A recovery that is over as soon as it begins."""
+    found = Diagnosis(Failure.REGRESSION, detail, incumbent, instead=ROLL_BACK)
+    result = f"{incumbent} is still the incumbent"
+    ended = RecoveryCompleted(experiment_id=name, failure=found.failure.value, result=result)
+    return [*found.events(name), ended]
 
 
 def is_mending(recovery: Recovery) -> bool:

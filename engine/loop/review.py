@@ -11,7 +11,7 @@ from engine.core.evaluator import judge
 from engine.core.evidence import trials_of
 from engine.core.observation import Observation
 from engine.core.state import FINAL_CHECK, CampaignState, Experiment, Recovery
-from engine.core.verdicts import Judgement, Response
+from engine.core.verdicts import Fate, Judgement, Response
 from engine.core.wording import against_limit, reading
 from engine.loop.diagnosis import (
     diagnose,
@@ -29,7 +29,9 @@ from engine.loop.recovery import (
     completed,
     is_mending,
     open_recoveries,
+    rolled_back,
 )
+from engine.loop.selection import selection
 from engine.loop.standing import Entry, progress, ranking, standing
 
 
@@ -92,6 +94,8 @@ def _review_result(
         ev.HypothesisJudged(experiment_id=name, judgement=judge(experiment.hypothesis, judged))
     )
     events += [completed(r, _outcome(state, r, entry)) for r in _answered(state, experiment)]
+    if state.profile.search.selection and entry.trial.genuine:
+        return [*events, *_select(state, experiment, batch)]
     if seen.fault:
         events += diagnose_run(state, experiment, seen.fault).events(name, bool(seen.injected))
     elif diagnosis := diagnose(goal, entry, ranked[0]):
@@ -110,6 +114,23 @@ def _review_result(
         limit = state.profile.budget.no_progress
         events.append(ev.NoProgress(count=stalled, limit=limit, reason=f"{name} {why}"))
     return [*events, standing(state, ranked, stalled, made)]
+
+
+def _select(state: CampaignState, experiment: Experiment, batch: int) -> list[ev.Event]:
+    """Progress is a new incumbent. The rest is the search at work, and calls for no recovery."""
+    name, stalled, made = experiment.id, state.no_progress, None
+    events: list[ev.Event] = []
+    if chosen := selection(state, name):
+        if chosen.fate is Fate.ROLLED_BACK:
+            events += rolled_back(name, chosen.detail, str(chosen.against_id))
+        events.append(chosen)  # last, so that a review which is cut short loses no rollback
+    if (chosen.fate if chosen else state.fates.get(name)) is Fate.KEPT:
+        state, stalled, made = replace(state, incumbent=experiment.config), 0, "new_incumbent"
+    elif not (experiment.by or experiment.trigger == FINAL_CHECK):
+        stalled += 1
+        limit = state.profile.budget.no_progress
+        events.append(ev.NoProgress(count=stalled, limit=limit, reason=f"{name} was not kept"))
+    return [*events, standing(state, ranking(state, batch), stalled, made)]
 
 
 def _answered(state: CampaignState, experiment: Experiment) -> list[Recovery]:

@@ -92,7 +92,15 @@ def next_step(state: CampaignState, batch: int, now: float) -> Step:
     leader = ranked[0] if ranked else None
     if leader and leader.contender and (spent or (leader.ready and not profile.goal.objective)):
         return _conclude(state, ranked, batch)
+    if spent and leader and _is_owed_a_score(state, leader):
+        return _conclude(state, ranked, batch)
     return _give_up(state, ranked, spent) if spent else Plan(owed)
+
+
+def _is_owed_a_score(state: CampaignState, leader: Entry) -> bool:
+    """The last incumbent is verified even where it missed a target, so that runs compare."""
+    is_fit = leader.trial.evaluation.legal and not leader.ruled_out
+    return is_fit and state.is_incumbent(leader.trial.config) and state.profile.verify is not None
 
 
 def _stands(state: CampaignState, name: str) -> bool:
@@ -123,6 +131,8 @@ def cost_spent(state: CampaignState, now: float) -> str | None:
 
 
 def _exhausted(state: CampaignState) -> str | None:
+    if state.exhausted:
+        return state.exhausted
     size = state.profile.size
     if size > len(state.experiments) + len(state.rejected):
         return None
@@ -169,6 +179,7 @@ def _give_up(state: CampaignState, ranked: Sequence[Entry], why: str) -> End:
     clean = [entry.trial for entry in ranked if entry.trial.genuine]
     if not clean:
         return End(Status.NOT_ACHIEVED, f"{why}; no configuration ran without a fault")
+    clean = [trial for trial in clean if state.is_incumbent(trial.config)] or clean
     closest = min(clean, key=lambda t: (not t.evaluation.passed, t.id != state.best_valid_id))
     if blocking := closest.evaluation.blocking:
         which = "the best valid result" if closest.evaluation.legal else "closest"

@@ -67,6 +67,15 @@ def plain_prediction(view: PlannerView, parent: Trial) -> Prediction:
     )
 
 
+def small_gain(view: PlannerView, parent: Trial) -> Prediction:
+    """On the objective where that has room, and otherwise the plain prediction."""
+    if (objective := view.goal.objective) and (start := baseline(parent, objective[0])) is not None:
+        aim = start + _step(view, parent, *objective)
+        if aim != start:
+            return Prediction(metric=objective[0], baseline=start, value=aim, low=aim, high=aim)
+    return plain_prediction(view, parent)
+
+
 def _step(view: PlannerView, parent: Trial, metric: str, sign: int) -> float:
     """A twentieth of the value, or half of the way to its bound."""
     value, bounds = parent.observation.values[metric], sample(view, metric, [parent])

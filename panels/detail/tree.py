@@ -45,7 +45,7 @@ def refusals(view: View) -> dict[str, Refusal]:
 def _blocked(view: View, event: ProposalBlocked) -> Refusal:
     earlier = view.timeline.events if view.timeline else []
     before = (earlier[at] for at in reversed(range(min(event.seq, len(earlier)))))
-    made = next((each for each in before if isinstance(each, ProposalCreated)), None)
+    made = next((e for e in before if isinstance(e, ProposalCreated) and not event.by), None)
     return Refusal(
         f"event {event.seq}",
         made.proposal.parent_id if made else None,

@@ -1,0 +1,1 @@
+"""A keyword policy over a small pool of sentences: a check of the harness."""

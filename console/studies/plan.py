@@ -104,7 +104,11 @@ def _resolve(
     if bool(profile.task) != bool(paired):
         raise refusal(plan.path, {("rig",): "goes with a profile that has a [task]; give both"})
     sources = paired.runner.sources if paired else runner.sources if runner else {}
-    return Treatment(path, profile, sources, planner, skills, robot)
+    treatment = Treatment(path, profile, sources, planner, skills, robot)
+    if keys := treatment.secrets:
+        said = f"{keys[0]} holds a secret, and a study's file is published; set it in the profile"
+        raise refusal(plan.path, {place: said})
+    return treatment
 
 
 def _problems(plan: Plan) -> Problems:

@@ -10,6 +10,8 @@ from engine.studies.record import Effect, StudyRecord
 from engine.studies.verdict import can_decide
 from panels.wording import count
 
+_MOST_PARAMS = 3
+
 
 def campaigns_in(design: Design) -> int:
     """At most, without the earlier ones."""
@@ -28,6 +30,9 @@ def planned(plan: Plan) -> Iterator[str]:
         yield f"Secondary: {', '.join(outcome.measure for outcome in design.secondary)}"
     yield f"Varies: {design.varies}"
     for name, keys in plan.differences.items():
+        params = [key for key in keys if key.startswith("params.")]
+        if len(params) > _MOST_PARAMS:
+            keys = (*(key for key in keys if key not in params), count(len(params), "parameter"))
         yield f"  {name} differs from {design.control} in {', '.join(keys)}"
     for name, arms in plan.arms.items():
         profile = arms[design.control].profile
@@ -43,8 +48,9 @@ def planned(plan: Plan) -> Iterator[str]:
         yield f"  and, {when} in each setting, an earlier campaign and its skill's evaluation"
     if design.yardstick:
         yield f"  and {design.yardstick.episodes} fresh episodes of each one's best configuration"
-    yield f"Looks: after {', '.join(map(str, design.all_looks))} seeds, at risk {design.risk:g}"
-    if idle := [str(look) for look in design.all_looks if not can_decide(design, look)]:
+    looks = ", ".join(count(look, "seed") for look in design.all_looks)
+    yield f"Looks: after {looks}, at a risk of {design.risk:g} in all"
+    if idle := [count(look, "seed") for look in design.all_looks if not can_decide(design, look)]:
         yield f"  Too few to decide anything at this risk: {', '.join(idle)}"
     yield f"Excludes: {', '.join(design.exclude) or 'nothing'}"
     yield f"Frozen as: {plan.frozen.digest}"

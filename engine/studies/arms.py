@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from engine.core.contract import Profile
+from engine.core.masking import masked_profile
 from engine.core.overlay import Table
 from engine.core.problems import Place
 from engine.studies.design import Design
@@ -35,9 +36,16 @@ class Treatment:
 
     @property
     def keys(self) -> dict[str, Any]:
-        table = self.profile.model_dump(mode="json", exclude=_LABELS)
+        table = masked_profile(self.profile).model_dump(mode="json", exclude=_LABELS)
         own = {"planner": self.planner, "skills": self.skills, _CODE: sorted(self.sources.values())}
         return dict(_flat(table, "")) | own
+
+    @property
+    def secrets(self) -> list[str]:
+        """The keys in which the study's own changes hold one."""
+        keys, filed = self.keys, dict(_flat(self.profile.model_dump(mode="json"), ""))
+        changed = (key for key, _ in _flat(self.profile.changes, "") if key in keys)
+        return [key for key in changed if keys[key] != filed[key]]
 
     @property
     def whole_budget(self) -> dict[str, float]:

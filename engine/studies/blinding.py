@@ -43,7 +43,9 @@ def masked(profile: Profile, param: str, key_file: Path) -> Table:
 
 
 def unmasked(profile: Profile, key: Key) -> Profile:
-    real = {"choices": tuple(key.values.values()), "default": key.values[CODES[0]]}
+    """The same whichever code each value has."""
+    values = tuple(sorted(key.values.values(), key=str))
+    real = {"choices": values, "default": values[0]}
     param = profile.params[key.param].model_copy(update=real)
     return profile.model_copy(update={"params": profile.params | {key.param: param}})
 

@@ -15,10 +15,10 @@ from engine.core.observation import Observation
 from engine.core.problems import suggest
 from engine.core.result import result_of
 from engine.core.state import FINAL_CHECK, CampaignState
-from engine.core.verdicts import Status
+from engine.core.verdicts import Fate, Status
 
 ACHIEVED = "achieved"
-SOURCES = ("best", "verified", "pooled", "yardstick")
+SOURCES = ("best", "verified", "held_out", "pooled", "yardstick")
 
 
 @dataclass(frozen=True)
@@ -66,6 +66,8 @@ _COUNTS: dict[str, Count] = {
     "faults": lambda f: sum(seen.fault is not None for seen in f.everything),
     "stops": lambda f: sum(isinstance(event, ev.StopLatched) for event in f.events),
     "blocked_proposals": lambda f: len(f.state.blocked),
+    "kept": lambda f: list(f.state.fates.values())[1:].count(Fate.KEPT),  # the first is the start
+    "rollbacks": lambda f: list(f.state.fates.values()).count(Fate.ROLLED_BACK),
     "broken_constraints": lambda f: sum(
         not e.evaluation.legal for e in f.state.experiments if e.evaluation
     ),
@@ -173,6 +175,9 @@ def _metrics(source: str, facts: Facts) -> dict[str, float]:
     if source == "pooled":
         real = [seen for seen in facts.experiments if not seen.injected]
         return pool(real).values if real else {}
+    if source == "held_out":
+        seen = next((v.observation for v in facts.state.verifications[-1:]), None)
+        return seen.values if seen and seen.whole else {}
     result = result_of(facts.state)
     if source == "best":
         return result.best_valid.metrics if result.best_valid else {}

@@ -25,8 +25,11 @@ def run_again(run: Path, names: Sequence[str], profile: str | None, output: Outp
     """Checks them all before any runs."""
     events = read_journal(run).events
     chosen = [original(events, name) for name in names]
-    path = inputs.find_profile(profile) if profile else located(run, events)
-    runners = [_runner_for(first, path) for first in chosen]
+    try:
+        path = inputs.find_profile(profile) if profile else located(run, events)
+        runners = [_runner_for(first, path) for first in chosen]
+    except (OSError, ValueError) as error:
+        raise BadInputError(f"--rerun: {error}; give the run's profile with --profile") from error
     reruns = []
     for first, runner in zip(chosen, runners, strict=True):
         output.say(f"Running {first.id} again, from {path}")
@@ -38,7 +41,7 @@ def run_again(run: Path, names: Sequence[str], profile: str | None, output: Outp
 
 
 def _runner_for(first: Original, path: Path) -> Runner:
-    """The command is the profile's on disk, so a journal cannot name one of its own."""
+    """From the profile on disk, as the journal's has its secrets masked."""
     state, refusal = first.state, f"--rerun {first.id}"
     if not path.is_file():
         raise BadInputError(f"{refusal}: its profile is not at {path}; give it with --profile")

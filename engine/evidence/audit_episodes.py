@@ -60,7 +60,7 @@ def _mismatch(seen: Observation, counted: Observation) -> str | None:
             for name, metric in counted.metrics.items()
             if name in seen.metrics and (seen.whole or metric.kind is MetricKind.COUNT)
         }
-    return difference(*({n: each[n] for n in sorted(names)} for each in (told, derived)))
+    return difference({n: told[n] for n in sorted(names)}, {n: derived[n] for n in names})
 
 
 def _figures(seen: Observation) -> dict[str, object]:

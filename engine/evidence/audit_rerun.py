@@ -50,8 +50,8 @@ def original(events: Sequence[ev.Event], name: str) -> Original:
     if problem or seen is None:
         raise BadInputError(f"--rerun {name}: {problem}; choose another")
     final, spreads = fold(events), dict[str, float]()
-    runs = (*trials_of(final), *final.verifications)
-    for each in (run.observation for run in runs if run.observation):
+    held_out = (run.observation for run in final.verifications if run.observation)
+    for each in (*(trial.observation for trial in trials_of(final)), *held_out):
         for metric_name, metric in each.metrics.items():
             if metric.freedom:
                 spreads[metric_name] = max(metric.sd, spreads.get(metric_name, 0.0))

@@ -6,8 +6,8 @@ import stat
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from io import BufferedReader
 from pathlib import Path
-from typing import BinaryIO
 
 from engine.core import events as ev
 from engine.core.observation import Observation
@@ -86,7 +86,7 @@ def artifacts_in(run: Path) -> dict[str, Path]:
     return dict(sorted(found.items()))
 
 
-def open_plain(path: Path) -> BinaryIO:
+def open_plain(path: Path) -> BufferedReader:
     """Raises `OSError` for a link, a pipe or a device, without waiting on it."""
     if not stat.S_ISREG(path.lstat().st_mode):
         raise OSError(0, "not a plain file")
@@ -98,7 +98,7 @@ def digest_of(path: Path) -> str:
         if path.is_symlink():
             return LINK + hashlib.sha256(os.fsencode(path.readlink())).hexdigest()
         with open_plain(path) as file:
-            return hashlib.file_digest(file, "sha256").hexdigest()  # type: ignore[arg-type]
+            return hashlib.file_digest(file, "sha256").hexdigest()
     except OSError:
         return UNREADABLE
 

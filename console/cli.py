@@ -253,6 +253,16 @@ def audit(
 
 
 @app.command()
+def canonical(run: RunArg, as_json: Json = False) -> None:
+    """Print what a run tried and found as JSON, without times, paths or held-out seeds."""
+    from console.output import STDOUT
+    from engine.evidence.canonical import canonical_record
+    from engine.journal.store import read_journal
+
+    STDOUT.document(canonical_record(read_journal(run).events))
+
+
+@app.command()
 def runs(
     folder: Annotated[
         Path, typer.Argument(metavar="[FOLDER]", help="Where to look.", show_default=False)

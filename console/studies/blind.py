@@ -4,7 +4,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from engine.core.contract import Profile
-from engine.core.errors import BadInputError, BlockedError
+from engine.core.errors import BadInputError
 from engine.core.live import Interest, Live
 from engine.core.observation import Fault, Observation
 from engine.core.runner import Job
@@ -35,17 +35,6 @@ class BlindRunner(BridgeRunner):
         seen = super().run(replace(job, config=job.config | {name: values[str(job.config[name])]}))
         hidden = {"fault": _bare(seen.fault), "grounds": seen.grounds and _WITHHELD, "swaps": ()}
         return seen.model_copy(update=hidden)
-
-    def start(self) -> None:
-        try:
-            super().start()
-        except BlockedError as error:
-            if self._control is None:  # the rig's own trouble, which the operator must hear
-                raise
-            raise BlockedError(
-                f"the graph or a camera did not start, and why is {_WITHHELD}; "
-                "try the profile with `benchside run`"
-            ) from error
 
     def check(self) -> Fault | None:
         return _bare(super().check())

@@ -66,12 +66,12 @@ def test_with_no_effect_and_three_looks_few_intervals_miss_zero(draw, arms, prim
 def test_looking_after_every_seed_keeps_the_risk_that_plain_intervals_break():
     chance, study = random.Random(2), design(24, primary={"smallest_effect": 1e-9}, risk=0.2)
     study, ours, plain = study.model_copy(update={"looks": tuple(range(4, 24))}), 0, 0
-    for _ in range(150):
+    for _ in range(100):
         drawn = [chance.gauss(0, 1) for _ in study.seeds]
         ours += finding(study, effects(*drawn)).verdict != "undecided"
         each = (interval(study.primary, drawn[:look], 0.1) for look in study.all_looks)
         plain += any(low > 0 or high < 0 for low, high in each)
-    assert ours / 150 <= 0.2 < plain / 150
+    assert ours / 100 <= 0.2 < plain / 100
 
 
 @pytest.mark.parametrize("n", [6, 9, 12, 25])

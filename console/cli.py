@@ -38,6 +38,17 @@ class GateChoice(StrEnum):
     VERIFICATION = "verification"
 
 
+class FormatChoice(StrEnum):
+    CSV = "csv"
+    PARQUET = "parquet"
+
+
+class TableChoice(StrEnum):
+    EXPERIMENTS = "experiments"
+    VERIFICATIONS = "verifications"
+    EPISODES = "episodes"
+
+
 ProfileArg = Annotated[
     str, typer.Argument(metavar="PROFILE", help="A built-in name, a TOML file or its folder.")
 ]
@@ -260,6 +271,41 @@ def canonical(run: RunArg, as_json: Json = False) -> None:
     from engine.journal.store import read_journal
 
     STDOUT.document(canonical_record(read_journal(run).events))
+
+
+@app.command()
+def report(
+    run: RunArg,
+    out: Annotated[
+        Path | None,
+        typer.Option(metavar="PATH", help="A folder, or one .md or .html file. [default: RUN]"),
+    ] = None,
+    head: Annotated[
+        str | None, typer.Option(metavar="HASH", help="The head hash that the run printed.")
+    ] = None,
+    as_json: Json = False,
+) -> None:
+    """Audit a run, and write its report as Markdown and as one HTML page."""
+    from console.reports.report import report_run
+
+    report_run(run, out, head, as_json)
+
+
+@app.command()
+def export(
+    run: RunArg,
+    out: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="A .csv or .parquet file. [default: RUN/TABLE.csv]"),
+    ] = None,
+    form: Annotated[FormatChoice | None, typer.Option("--format", help="Without --out.")] = None,
+    table: Annotated[TableChoice, typer.Option(help="What a row is.")] = TableChoice.EXPERIMENTS,
+    as_json: Json = False,
+) -> None:
+    """Write a table of a run's experiments, as CSV or Parquet."""
+    from console.reports.export import export_run
+
+    export_run(run, out, form, table, as_json)
 
 
 @app.command()

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from console import summary
 from console.captions import deed, who
-from console.ci.checks import Finding, groups_of
+from console.ci.checks import Finding, Group, groups_of
 from console.ci.markup import block, bullets, table, text
 from console.rig_story import rig_closing
 from engine.core.errors import BadInputError
@@ -15,12 +15,14 @@ from engine.core.memory import memory_of
 from engine.core.result import Result
 from engine.core.rig import Venue
 from engine.core.rig_wording import on_rig
-from engine.core.state import CampaignState, Experiment
+from engine.core.state import CampaignState, Experiment, Recovery
 from engine.core.verdicts import EXIT_CODES, Candidate
 from engine.core.wording import against_limit, fault_text
 from engine.journal.store import read_journal
 from panels import wording
 from panels.view import headline_metric, injected, observed
+
+RECOVERY = ("Experiment", "Failure", "Recovery", "Result")
 
 _MOST_ROWS = 30
 _MARKS = {Finding.VERIFIED: "✓ ", Finding.MISSED: "✗ "}
@@ -61,15 +63,24 @@ def _facts(state: CampaignState) -> list[str]:
 def _criteria(state: CampaignState) -> list[str]:
     blocks = []
     for group in groups_of(state):
-        rows = [
-            (str(check.criterion), _MARKS.get(check.finding, "") + check.finding, check.figures)
-            for check in group.checks
-        ]
-        blocks += [
-            f"Figures: {text(group.source)}",
-            table(("Criterion", "Finding", "Figures"), rows),
-        ]
+        blocks += [f"Figures: {text(group.source)}", table(*criteria_rows(group))]
     return blocks
+
+
+def criteria_rows(group: Group) -> tuple[Sequence[str], Sequence[Sequence[str]]]:
+    """The header, and the rows."""
+    return ("Criterion", "Finding", "Figures"), [
+        (str(check.criterion), _MARKS.get(check.finding, "") + check.finding, check.figures)
+        for check in group.checks
+    ]
+
+
+def remarks(state: CampaignState, best: Candidate) -> str:
+    experiment = state.experiment(best.id)
+    said = [f"venue: {best.venue}"] if best.venue else []
+    if experiment and (found := experiment.evaluation) and not found.legal and found.culprit:
+        said.append(f"rejected for {against_limit(found.culprit)}")
+    return "; ".join(said)
 
 
 def _bests(state: CampaignState, result: Result) -> list[str]:
@@ -81,11 +92,7 @@ def _bests(state: CampaignState, result: Result) -> list[str]:
         if best is None:
             return [title, "none", *[""] * len(metrics), ""]
         figures = [wording.number(best.metrics.get(name)) for name in metrics]
-        experiment = state.experiment(best.id)
-        remarks = [f"venue: {best.venue}"] if best.venue else []
-        if experiment and (found := experiment.evaluation) and not found.legal and found.culprit:
-            remarks.append(f"rejected for {against_limit(found.culprit)}")
-        return [title, _labelled(state, best.id), *figures, "; ".join(remarks)]
+        return [title, labelled(state, best.id), *figures, remarks(state, best)]
 
     rows = [row("Best valid", result.best_valid), row("Best observed", result.best_observed)]
     return [
@@ -111,11 +118,11 @@ def _experiments(state: CampaignState) -> list[str]:
     metric = headline_metric(state.profile.goal)
     rows = [
         (
-            _labelled(state, each.id),
+            labelled(state, each.id),
             each.parent_id or "",
-            _change(state, each),
+            change(state, each),
             "" if (value := observed(each, metric)) is None else wording.number(value),
-            _outcome(each),
+            outcome(each),
         )
         for each in state.experiments[-_MOST_ROWS:]
     ]
@@ -123,14 +130,14 @@ def _experiments(state: CampaignState) -> list[str]:
     return _bounded(header, rows, total=len(state.experiments))
 
 
-def _change(state: CampaignState, experiment: Experiment) -> str:
+def change(state: CampaignState, experiment: Experiment) -> str:
     parent = state.experiment(experiment.parent_id)
     origin = parent.config if parent else state.profile.defaults
-    change = wording.changes(origin, experiment.config) or ("repeat" if parent else "the defaults")
-    return f"{change} (proposed by {experiment.by})" if experiment.by else change
+    said = wording.changes(origin, experiment.config) or ("repeat" if parent else "the defaults")
+    return f"{said} (proposed by {experiment.by})" if experiment.by else said
 
 
-def _outcome(experiment: Experiment) -> str:
+def outcome(experiment: Experiment) -> str:
     seen, evaluation = experiment.observation, experiment.evaluation
     if seen is None or seen.halted:
         return "lost" if experiment.lost else "cut short by a stop"
@@ -142,11 +149,11 @@ def _outcome(experiment: Experiment) -> str:
 
 
 def _recoveries(state: CampaignState) -> list[str]:
-    rows = [
-        (_labelled(state, r.experiment_id), f"{r.failure}: {r.detail}", r.strategy, r.result or "")
-        for r in state.recoveries
-    ]
-    return _bounded(("Experiment", "Failure", "Recovery", "Result"), rows)
+    return _bounded(RECOVERY, [recovery_row(state, each) for each in state.recoveries])
+
+
+def recovery_row(state: CampaignState, r: Recovery) -> Sequence[str]:
+    return labelled(state, r.experiment_id), f"{r.failure}: {r.detail}", r.strategy, r.result or ""
 
 
 def _actions(folder: Path) -> list[str]:
@@ -163,7 +170,7 @@ def _actions(folder: Path) -> list[str]:
     return _bounded(("When (UTC)", "Who", "What"), rows)
 
 
-def _labelled(state: CampaignState, name: str) -> str:
+def labelled(state: CampaignState, name: str) -> str:
     return f"{name} (injected)" if injected(state.experiment(name)) else name
 
 

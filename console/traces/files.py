@@ -1,5 +1,6 @@
 """Writes a slice to Parquet or CSV, a piece at a time, and any output whole or not at all."""
 
+import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -17,6 +18,7 @@ from engine.core.errors import BadInputError
 from panels.wording import plain
 
 _FORMULA = ("=", "+", "-", "@")
+_NEGATIVE = re.compile(r"-\d+(\.\d+)?(e[-+]\d+)?", re.ASCII)
 _LISTS = (pa.ListType, pa.LargeListType, pa.FixedSizeListType)
 
 
@@ -40,19 +42,19 @@ def write(part: Slice, gaps: Sequence[Gap], out: Path) -> int:
     with drafting(out, (".parquet", ".csv")) as draft:
         is_csv = draft.suffix == ".csv"
         notes = {"benchside.format": "1", "benchside.gaps": as_json(gaps)}
-        schema = _for_csv(part.schema.empty_table()).schema if is_csv else part.schema
+        schema = for_csv(part.schema.empty_table()).schema if is_csv else part.schema
         kind = pa.csv.CSVWriter if is_csv else pa.parquet.ParquetWriter
         try:
             with kind(str(draft), schema.with_metadata(notes)) as writer:
                 for table in part.tables():
-                    writer.write_table(_for_csv(table) if is_csv else table)
+                    writer.write_table(for_csv(table) if is_csv else table)
                     rows += len(table)
         except pa.ArrowNotImplementedError as error:
             raise BadInputError(f"--out {out}: {error}; leave it out with --columns") from error
     return rows
 
 
-def _for_csv(table: pa.Table) -> pa.Table:
+def for_csv(table: pa.Table) -> pa.Table:
     columns = [_cells(column.combine_chunks()) for column in table.columns]
     return pa.table(columns, names=[_inert(name) for name in table.column_names])
 
@@ -73,7 +75,8 @@ def _cells(array: pa.Array) -> pa.Array:
 def _inert(text: str) -> str:
     """A spreadsheet takes a leading apostrophe to mean text."""
     text = plain(text)
-    return f"'{text}" if text.lstrip().startswith(_FORMULA) else text
+    is_formula = text.lstrip().startswith(_FORMULA) and not _NEGATIVE.fullmatch(text)
+    return f"'{text}" if is_formula else text
 
 
 def _is_number(kind: pa.DataType) -> bool:

@@ -1,0 +1,86 @@
+"""A report as one HTML page, which runs no script and asks for nothing."""
+
+from pathlib import Path
+from xml.etree.ElementTree import Element, SubElement, tostring
+
+from console.reports import svg
+from console.reports.document import Banner, Block, Bullets, Document, Facts, Figure, Lines, Table
+from console.reports.elements import add
+
+_POLICY = "default-src 'none'; style-src 'unsafe-inline'; img-src data:"
+_SHORT, _LONG = 22, 48  # characters of a cell: one that is kept on a line, and one of prose
+
+
+def as_html(document: Document) -> str:
+    page = Element("html", lang="en")
+    head = add(page, "head")
+    add(head, "meta", charset="utf-8")
+    add(head, "meta", http_equiv="Content-Security-Policy", content=_POLICY)
+    add(head, "meta", name="viewport", content="width=device-width, initial-scale=1")
+    add(head, "link", rel="icon", href="data:,")  # or a browser asks its server for one
+    add(head, "title", document.title)
+    SubElement(head, "style").text = Path(__file__).with_name("page.css").read_text("utf-8")
+    main = add(add(page, "body"), "main")
+    header = add(main, "header")
+    add(header, "h1", document.title)
+    for block in document.opening:
+        _block(header, block)
+    contents = add(main, "nav", aria_label="Contents")
+    for number, (title, blocks) in enumerate(document.sections.items(), 1):
+        add(contents, "a", title, href=f"#s{number}")
+        section = add(main, "section", id=f"s{number}")
+        add(section, "h2", title)
+        for block in blocks:
+            _block(section, block)
+    return f"<!doctype html>\n{tostring(page, encoding='unicode', method='html')}\n"
+
+
+def _block(parent: Element, block: Block) -> None:
+    match block:
+        case Banner():
+            banner = add(parent, "div", kind=f"banner {block.tone}")
+            add(add(banner, "div", f"{block.label} "), "strong", block.word)
+            add(banner, "p", block.text)
+        case Table():
+            _table(add(add(parent, "div", kind="wide", tabindex=0), "table"), block)
+        case Facts():
+            if block.title:
+                add(parent, "h3", block.title)
+            facts = add(parent, "dl")
+            for name, value in block.values.items():
+                if value:
+                    add(facts, "dt", name)
+                    add(facts, "dd", value)
+        case Bullets() | Lines():
+            holder = add(parent, "ul", kind="lines" if isinstance(block, Lines) else "")
+            for line in block.lines:
+                add(holder, "li", line)
+        case Figure():
+            _figure(add(parent, "figure"), block)
+        case _:
+            add(parent, "p", block)
+
+
+def _table(element: Element, table: Table) -> None:
+    columns = zip(table.header, *table.rows, strict=True)
+    widths = [max(map(len, column[1:]), default=0) for column in columns]
+    kinds = ["short" if w <= _SHORT else "long" if w > _LONG else "" for w in widths]
+    heading = add(add(element, "thead"), "tr")
+    for name in table.header:
+        add(heading, "th", name, "long" * (len(name) > _SHORT), scope="col")
+    body = add(element, "tbody")
+    for cells in table.rows:
+        row = add(body, "tr")
+        for cell, kind in zip(cells, kinds, strict=True):
+            add(row, "td", cell, kind)
+
+
+def _figure(element: Element, figure: Figure) -> None:
+    plots = add(element, "div", kind="plots")
+    for plot in figure.plots:
+        holder = add(plots, "div")
+        add(holder, "h3", plot.title)
+        svg.draw(holder, plot)
+    caption = add(element, "figcaption")
+    svg.legend(add(caption, "div", kind="legend"), figure.plots)
+    add(caption, "p", figure.caption)

@@ -1,0 +1,89 @@
+"""A plot as inline SVG. Marks differ in shape, so that they need no colour."""
+
+from collections.abc import Iterable, Sequence
+from xml.etree.ElementTree import Element
+
+from console.reports.document import Mark, Plot
+from console.reports.elements import add, cut
+from console.reports.scale import Scale
+from panels.wording import plain
+
+_WIDTH, _HEIGHT = 380, 236
+_LEFT, _RIGHT, _TOP, _BOTTOM = 58, 372, 12, 198
+_CROWD = 150  # points, beyond which they are drawn small
+_LONGEST_NAME = 28
+
+
+def draw(parent: Element, plot: Plot) -> None:
+    points = plot.points
+    ends = [end for p in points for end in (p.low, p.high) if end is not None]
+    x = Scale(plot.across, [p.x for p in points], (), (_LEFT, _RIGHT))
+    y = Scale(plot.up, [p.y for p in points], ends, (_BOTTOM, _TOP))
+    svg = add(parent, "svg", viewBox=f"0 0 {_WIDTH} {_HEIGHT}", role="img", aria_label=plot.title)
+    _axes(svg, plot, x, y)
+    _path(svg, "links", (f"M{x(a)} {y(b)}L{x(c)} {y(d)}" for (a, b), (c, d) in plot.links))
+    groups = {mark: [p for p in points if p.mark is mark] for mark in Mark}
+    for mark, group in groups.items():
+        bars = ((p.x, p.low, p.high) for p in group if p.low is not None and p.high is not None)
+        _path(svg, f"bars {_kind(mark)}", (f"M{x(at)} {y(a)}V{y(b)}" for at, a, b in bars))
+    if plot.path:
+        _path(svg, "path", ["M" + "L".join(f"{x(a)} {y(b)}" for a, b in plot.path)])
+    for mark, group in groups.items():
+        shape = _shape(mark, 1 if len(points) > _CROWD and mark is not Mark.HELD_OUT else 3)
+        _path(svg, _kind(mark), (f"M{x(p.x)} {y(p.y)}{shape}" for p in group))
+    _path(svg, "limit", (f"M{_LEFT} {y(limit)}H{_RIGHT}" for limit in plot.up.limits))
+    _path(svg, "limit", (f"M{x(limit)} {_TOP}V{_BOTTOM}" for limit in plot.across.limits))
+    labelled = sorted((y(p.y), x(p.x), p.label) for p in points if p.label)
+    for number, (up, across, label) in enumerate(labelled):
+        side = "end" if across > (_LEFT + _RIGHT) / 2 else "start"
+        up += 15 if number and up < _BOTTOM - 18 else -8
+        add(svg, "text", _name(label), "label", x=across, y=round(up, 1), text_anchor=side)
+
+
+def legend(parent: Element, plots: Sequence[Plot]) -> None:
+    used = {point.mark for plot in plots for point in plot.points}
+    keys = [(m.value, _kind(m), f"M8 6{_shape(m, 3)}") for m in reversed(Mark) if m in used]
+    if any(plot.up.limits or plot.across.limits for plot in plots):
+        keys.append(("limit", "limit", "M1 6H15"))
+    for name, kind, shape in keys:
+        key = add(add(parent, "span"), "svg", viewBox="0 0 16 12", aria_hidden="true")
+        _path(key, kind, [shape])
+        key.tail = name
+
+
+def _axes(svg: Element, plot: Plot, x: Scale, y: Scale) -> None:
+    _path(svg, "grid", (f"M{_LEFT} {y(tick)}H{_RIGHT}" for tick in y.ticks()))
+    marks = (f"M{x(tick)} {_BOTTOM}v4" for tick in x.ticks())
+    _path(svg, "frame", [f"M{_LEFT} {_TOP}V{_BOTTOM}H{_RIGHT}", *marks])
+    for tick in x.ticks():
+        add(svg, "text", f"{tick:g}", x=x(tick), y=_BOTTOM + 16, text_anchor="middle")
+    for tick in y.ticks():
+        add(svg, "text", f"{tick:g}", x=_LEFT - 5, y=y(tick), dy=3.5, text_anchor="end")
+    across, up = (_name(a.name) + " (log)" * s.is_log for a, s in ((plot.across, x), (plot.up, y)))
+    add(svg, "text", across, x=(_LEFT + _RIGHT) / 2, y=_HEIGHT - 5, text_anchor="middle")
+    turned = f"translate(10 {(_TOP + _BOTTOM) / 2}) rotate(-90)"
+    add(svg, "text", up, transform=turned, text_anchor="middle")
+
+
+def _path(svg: Element, kind: str, pieces: Iterable[str]) -> None:
+    if outline := "".join(dict.fromkeys(pieces)):
+        add(svg, "path", kind=kind, d=outline)
+
+
+def _shape(mark: Mark, r: int) -> str:
+    d = 2 * r
+    if mark is Mark.ILLEGAL:
+        return f"m-{r} -{r}l{d} {d}m0 -{d}l-{d} {d}"
+    if mark is Mark.UNJUDGED:
+        return f"m-{r} -{r}h{d}v{d}h-{d}z"
+    if mark is Mark.HELD_OUT:
+        return f"m0 -{r + 1}l{r + 1} {r + 1} -{r + 1} {r + 1} -{r + 1} -{r + 1}z"
+    return f"m-{r} 0a{r} {r} 0 1 0 {d} 0a{r} {r} 0 1 0 -{d} 0"
+
+
+def _kind(mark: Mark) -> str:
+    return mark.name.lower()
+
+
+def _name(text: str) -> str:
+    return cut(plain(text), _LONGEST_NAME)

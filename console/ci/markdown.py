@@ -57,7 +57,8 @@ def _facts(state: CampaignState) -> list[str]:
     facts = [*summary.contract(state.profile), *summary.spent(state, memory_of(state))]
     if state.rig and (info := state.rig.choice.info).venue is Venue.EMULATOR:
         facts.append(f"EMULATED: the rig's results are {on_rig(info)}, and not on hardware")
-    return [*facts, f"Planner {state.planner}, seed {state.seed}"]
+    facts.append(f"Planner {state.planner}, seed {state.seed}")
+    return [*facts, *filter(None, [state.profile.caveat])]
 
 
 def _criteria(state: CampaignState) -> list[str]:

@@ -114,7 +114,7 @@ def claim(
     if remedy:
         leads = [f"{ending(view.trials[-1])}; this should be {remedy}. From {parent.id}, {verb}"]
     else:
-        leads = [f"{_situation(parent, why)}. {verb.capitalize()}" for why in (True, False)]
+        leads = [f"{situation(parent, why)}. {verb.capitalize()}" for why in (True, False)]
     named = name == _blocker(parent) and not remedy
     wordings = [_changes(Space(view.params), parent.config, config, n, effects) for n in (3, 2, 1)]
     text = first_to_fit(
@@ -152,7 +152,7 @@ def ending(trial: Trial) -> str:
     return f"{trial.id} ended in {seen.injected and 'an injected '}{seen.fault.kind}"
 
 
-def _situation(parent: Trial, why: bool) -> str:
+def situation(parent: Trial, why: bool) -> str:
     if parent.observation.injected:
         return f"{parent.id} holds injected figures, so nothing is measured yet"
     if blocking := parent.evaluation.blocking:

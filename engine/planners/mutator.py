@@ -17,9 +17,12 @@ from engine.planners.hypotheses import (
     effect,
     ending,
     first_guess,
+    first_to_fit,
     keeping,
+    situation,
     small_gain,
 )
+from engine.planners.space import Space
 
 _STEPS = 10  # across a range
 _MOST_SAID = 3
@@ -31,24 +34,15 @@ class Mutator:
     def propose(self, view: PlannerView) -> Proposal:
         if not view.trials:
             return first_guess(view)
-        parent = _parent(view)
+        first = _parent(view)
         if not view.search.mutate:
-            return _proposal(view, parent, ())
-        held = Counter(value for trial in view.trials for value in fingerprint(trial.config))
-
-        def turn(edit: tuple[str, Value]) -> tuple[int, bytes]:
-            (value,) = fingerprint(dict([edit]))
-            return held[value], hashlib.sha256(f"{view.seed}:{edit}".encode()).digest()
-
-        edits = (
-            (name, value)
-            for name, param in view.params.items()
-            for value in _neighbours(param, parent.config[name])
-        )
-        for name, value in sorted(edits, key=turn):
-            if view.is_open(parent.config | {name: value}):
-                return _proposal(view, parent, ((name, value),))
-        raise NothingLeftError(f"every single change to {parent.id} was tried")
+            return _proposal(view, first, ())
+        # Without an incumbent to stay with, it goes on from any other result.
+        for parent in (first, *(() if view.incumbent else view.trials)):
+            for name, value in _edits(view, parent):
+                if view.is_open(parent.config | {name: value}):
+                    return _proposal(view, parent, ((name, value),))
+        raise NothingLeftError(f"every single change to {first.id} was tried")
 
 
 class FilePlanner:
@@ -69,37 +63,45 @@ def _parent(view: PlannerView) -> Trial:
     return view.incumbent or (closest(view) if clean_trials(view) else view.trials[-1])
 
 
+def _edits(view: PlannerView, parent: Trial) -> list[tuple[str, Value]]:
+    """In turn. Position breaks ties with the seed, and names do not."""
+    held = Counter(value for trial in view.trials for value in fingerprint(trial.config))
+    turns = {}
+    for place, (name, param) in enumerate(view.params.items()):
+        for number, value in enumerate(_neighbours(param, parent.config[name])):
+            (key,) = fingerprint({name: value})
+            lot = hashlib.sha256(f"{view.seed}:{place}:{number}".encode()).digest()
+            turns[held[key], lot] = name, value
+    return [turns[turn] for turn in sorted(turns)]
+
+
 def _neighbours(param: Param, value: Value) -> Iterator[Value]:
     if param.range is None:
         yield from param.options
         return
-    low, high = param.range
+    space = Space({"": param})
+    here = space.encode({"": value})
     for sign in (1, -1):
-        now = float(value)
-        factor = (high / low) ** (sign / _STEPS) if param.log else 1
-        step = now * (factor - 1) if param.log else sign * (high - low) / _STEPS
-        if param.whole:
-            yield int(min(max(now + (round(step) or sign), low), high))
-        else:
-            yield float(min(max(float(f"{now + step:.9g}"), low), high))
+        points = ((here + sign * step / _STEPS).clip(0, 1) for step in range(1, _STEPS + 1))
+        yield next((new for point in points if (new := space.decode(point)[""]) != value), value)
 
 
 def _proposal(view: PlannerView, parent: Trial, settings: Settings) -> Proposal:
     said = [f"{name} {parent.config.get(name, '?')}→{value}" for name, value in settings]
     more = f" and {len(said) - _MOST_SAID} more" if len(said) > _MOST_SAID else ""
-    change = f"changing {', '.join(said[:_MOST_SAID])}{more}" if said else "changing nothing"
+    change = ", ".join(said[:_MOST_SAID]) + more if said else "nothing"
     if parent.observation.fault:
         hypothesis = Hypothesis(
-            text=f"{ending(parent)}; {change} should lower faults 1→0.",
+            text=f"{ending(parent)}. Changing {change} should lower faults 1→0.",
             prediction=Prediction(metric=FAULTS, baseline=1, value=0, low=0, high=0),
             evidence=(parent.id,),
         )
     else:
         gain = small_gain(view, parent)
         keep = to_keep(parent, gain.metric)
-        claim = effect(gain, named=False, spread=False) + keeping(keep)[0]
+        claim = f"Changing {change} should {effect(gain, named=False, spread=False)}"
         hypothesis = Hypothesis(
-            text=f"From {parent.id}, {change} should {claim}.",
+            text=first_to_fit(f"{situation(parent, False)}. {claim}{k}." for k in keeping(keep)),
             prediction=gain,
             evidence=(parent.id,),
             keep=keep,

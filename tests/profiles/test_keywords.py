@@ -40,7 +40,7 @@ def create(out, planner=None, *, path=PROFILE, experiments=8, attended=False, **
         path,
         runner,
         out,
-        seed=0,
+        seed=3,  # its first few edits meet every fate
         planner=planner and str(planner),
         sources=runner.sources,
         attended=attended,

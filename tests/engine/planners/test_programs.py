@@ -230,7 +230,7 @@ def test_parallel_proposals_are_spread_out():
     assert min(math.dist(*pair) for pair in pairs) > 0.08
 
 
-@every_planner
+@pytest.mark.parametrize("name", ["surrogate", "random"])  # the mutator only takes single steps
 def test_the_last_untried_configurations_are_found(name):
     params = {"n": {"default": 1, "range": [1, 400], "log": True}, "on": {"default": False}}
     view = view_of(params, {"targets": ["loss <= 0"]})

@@ -70,6 +70,8 @@ def found(record: StudyRecord) -> Iterator[str]:
         if not design.rig:
             yield f"{arm}: {', '.join(f'{n} {status}' for status, n in sorted(statuses.items()))}"
     for earlier in record.earlier:
+        if earlier.audit != "admissible":
+            yield f"{earlier.name} is {earlier.audit}; its skill had an evaluation of its own"
         if not earlier.registered:
             yield f"{earlier.name} left no skill, so its library was empty"
     for cell in record.cells:

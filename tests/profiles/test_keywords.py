@@ -8,15 +8,17 @@ from pathlib import Path
 import pytest
 
 from console import inputs
+from console.reports.limits import limits
 from engine.core import orders
 from engine.core.errors import BadInputError
 from engine.core.profile import load_profile
 from engine.core.script import load_script
 from engine.core.verdicts import Fate, Status
+from engine.evidence.audit import audit
 from engine.evidence.audit_verdicts import replay
 from engine.evidence.canonical import canonical_record
 from engine.journal.store import read_journal
-from engine.loop.campaign import Campaign
+from engine.loop.campaign import Campaign, read_state
 from engine.studies.design import changes_of, load_design
 from profiles.keywords.score import accuracy
 from tests.support.campaigns import in_background, lines, on
@@ -75,6 +77,8 @@ def test_the_command_gives_the_committed_record_byte_for_byte(tmp_path):
     assert benchside("canonical", run).stdout == (FOLDER / "record.json").read_bytes()
     caveat = json.loads((run / "result.json").read_text())["caveat"]
     assert "no evidence of intelligence" in caveat and caveat in said
+    assert (found := audit(run)).admissible
+    assert caveat in limits(read_state(run), found)[0]
     (attempt,) = lines(run, "verification_started")
     assert "accuracy=held_out.tsv" in attempt["action"]
     assert not any("held_out" in str(e["action"]) for e in lines(run, "experiment_started"))

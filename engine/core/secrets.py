@@ -14,12 +14,12 @@ _LIKELY = re.compile(r"(token|credentials?|authorization)(_\d+)?$")
 _PERHAPS = re.compile(r"(^|_)(key|auth|pass|pw|pat|cookie)$")
 _NO_VALUE = re.compile(r"_(file|path|dir|env|name|stdin)$")
 _PAIR = re.compile(
-    r"""(?<![\w.-])(?=(?P<name>[\w.-]{1,80})(?:["']?[ \t]*[=:]|(?P<gap>[ \t]))[ \t]*"""
+    r"""(?<![\w.-])(?=(?P<name>[\w.-]{1,80}+)(?:["']?[ \t]*[=:]|(?P<gap>[ \t]))[ \t]*"""
     r"""(?:(?P<quote>["'])(?P<quoted>[^\n]{1,4096}?)(?P=quote)"""
-    r"""|(?:Bearer[ ]|Basic[ ])?(?P<bare>[^\s"',;&{}]+)))"""
+    r"""|(?:Bearer[ ]|Basic[ ])?(?P<bare>[^\s"',;&{}]{1,4096})))"""
 )
 _SHAPE = re.compile(
-    r"://[^\s/:@]*:([^\s/]+)@|https?://([^\s/:@]+)@|\bBearer ([\w.~+/=-]{12,})"
+    r"://[^\s/:@]*:([^\s/]{1,4096})@|https?://([^\s/:@]+)@|\bBearer ([\w.~+/=-]{12,})"
     r"|\b((?:sk-|gh[pousr]_|github_pat_|glpat-|xox[abps]-)[\w-]{20,}|hf_[A-Za-z]{34}"
     r"|AKIA[A-Z\d]{16})"
 )

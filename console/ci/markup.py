@@ -51,7 +51,7 @@ def _cut(said: str) -> str:
 
 
 def _code(run: str) -> str:
-    inside = run.rstrip(",;:") or run
+    inside = run.rstrip(",;:.") or run
     fence, pad = _fence(inside, 1), " " * ("`" in inside)
     return f"{fence}{pad}{inside}{pad}{fence}{run[len(inside) :]}"
 

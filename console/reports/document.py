@@ -58,13 +58,18 @@ class Mark(StrEnum):
     HELD_OUT = "held out"
 
 
+class Best(StrEnum):
+    VALID = "best valid"
+    OBSERVED = "best observed"
+
+
 class Point(NamedTuple):
     x: float
     y: float
     mark: Mark
     low: float | None = None
     high: float | None = None
-    label: str = ""
+    best: Best | None = None
 
 
 @dataclass(frozen=True)

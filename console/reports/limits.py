@@ -69,12 +69,12 @@ def _of_venue(state: CampaignState) -> Iterator[str]:
 
 def _of_search(state: CampaignState) -> Iterator[str]:
     if amount := sum(map(injected, state.experiments)):
-        yield f"Faults were injected in {count(amount, 'experiment')}, whose figures are no measurements."
+        yield f"Injected faults: {count(amount, 'experiment')}, whose figures are no measurements."
     if amount := sum(bool(e.observation and e.observation.saved) for e in state.experiments):
         yield f"Dropped early: {count(amount, 'experiment')}, whose figures rest on fewer seeds."
     if state.revision > 1:
         superseded = count(len(state.experiments) - len(state.current), "experiment")
-        yield f"The profile or its code was edited during the campaign, which superseded {superseded}."
+        yield f"An edit during the campaign superseded {superseded}."
     if state.skill or state.inherited:
         yield "The search began from earlier work, whose cost is not counted here."
     if state.filed_budget or any(each.by for each in state.experiments):

@@ -15,7 +15,7 @@ from engine.core.verdicts import Status
 from engine.evidence.report_passing import KS, Passing, of_episodes, of_search
 from panels import wording
 
-_ESTIMATOR = "With c passes in n tries, pass@k is 1 − C(n − c, k) / C(n, k), and pass@1 is c / n."
+_ESTIMATOR = Lines(["With c passes in n tries:  pass@1 = c / n,  pass@k = 1 − C(n−c, k) / C(n, k)"])
 _OF_EPISODES = (
     "For one configuration, pass@k is the chance that at least one of k episodes succeeds, each "
     "on a scene drawn afresh. The estimate is unbiased for a set number of independent episodes. "
@@ -113,5 +113,4 @@ def _passing(found: Passing) -> list[str]:
 
 
 def _chance(value: float) -> str:
-    """Never rounded to certainty."""
     return "<0.001" if 0 < value < 0.001 else ">0.999" if 0.999 < value < 1 else f"{value:.3f}"

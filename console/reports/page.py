@@ -8,7 +8,8 @@ from console.reports.document import Banner, Block, Bullets, Document, Facts, Fi
 from console.reports.elements import add
 
 _POLICY = "default-src 'none'; style-src 'unsafe-inline'; img-src data:"
-_SHORT, _LONG = 22, 48  # characters of a cell: one that is kept on a line, and one of prose
+_SHORT = 22  # characters of a cell that is kept on one line
+_COLUMNS = {"prose": 120, "long": 48, "": _SHORT, "short": -1}  # by what the longest cell exceeds
 
 
 def as_html(document: Document) -> str:
@@ -64,7 +65,7 @@ def _block(parent: Element, block: Block) -> None:
 def _table(element: Element, table: Table) -> None:
     columns = zip(table.header, *table.rows, strict=True)
     widths = [max(map(len, column[1:]), default=0) for column in columns]
-    kinds = ["short" if w <= _SHORT else "long" if w > _LONG else "" for w in widths]
+    kinds = [next(kind for kind, least in _COLUMNS.items() if width > least) for width in widths]
     heading = add(add(element, "thead"), "tr")
     for name in table.header:
         add(heading, "th", name, "long" * (len(name) > _SHORT), scope="col")

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 
-from console.reports.document import Axis, Block, Figure, Mark, Plot, Point
+from console.reports.document import Axis, Best, Block, Figure, Mark, Plot, Point
 from engine.core import statistics
 from engine.core.contract import Goal
 from engine.core.evaluator import SHOWN_RISK
@@ -17,7 +17,7 @@ from panels.detail.difference import direction
 from panels.detail.points import ORDER, Measured, first_axes, front, measured, telling
 
 _NUMBER = Axis(ORDER, is_count=True)
-_BESIDE = 0.35  # of a held-out point, from its experiment
+_BESIDE = 0.5  # of a held-out point, from its experiment
 
 
 def figures(state: CampaignState) -> list[Block]:
@@ -25,31 +25,31 @@ def figures(state: CampaignState) -> list[Block]:
         return _candidates(state)
     if not (points := measured(state.experiments, {})):
         return []
-    goal, labels = state.profile.goal, _labels(state)
-    plots = [_progress(state, metric, points, labels) for metric in goal.metrics]
+    goal, bests = state.profile.goal, _bests(state)
+    plots = [_progress(state, metric, points, bests) for metric in goal.metrics]
     caption = (
         "Each experiment on development seeds, with its 95% interval where it has one, cut off at "
         "the frame. A repeat pools the runs of its configuration. A held-out result stands to the "
-        "right of its experiment."
+        "right of its experiment. Marks go by the whole goal."
     )
     if left_out := len(state.experiments) - len(points):
         caption += (
             f" Not drawn: {left_out:,} that faulted, did not end, or were injected or superseded."
         )
     drawn = [plot for plot in plots if plot.points]
-    return [*([Figure(caption, drawn)] if drawn else ()), *_trade_off(goal, points, labels)]
+    return [*([Figure(caption, drawn)] if drawn else ()), *_trade_off(goal, points, bests)]
 
 
 def family_tree(state: CampaignState, chain: Sequence[Experiment]) -> list[Block]:
     places: dict[str | None, tuple[float, float]] = {}
-    points, links, labels = [], [], _labels(state)
+    points, links, bests = [], [], _bests(state)
     results = measured(state.experiments, {})
     for number, each in enumerate(state.experiments, 1):
         parent = places.get(each.parent_id)
         places[each.id] = place = (number, parent[1] + 1 if parent else 0)
         links += [(parent, place)] if parent else []
         mark = _mark_of(each) if each.id in results else Mark.UNJUDGED
-        points.append(Point(*place, mark, label=labels.get(each.id, "")))
+        points.append(Point(*place, mark, best=bests.get(each.id)))
     if not links:
         return []
     path, depth = [places[each.id] for each in chain], Axis("generation", is_count=True)
@@ -61,7 +61,7 @@ def family_tree(state: CampaignState, chain: Sequence[Experiment]) -> list[Block
 
 
 def _progress(
-    state: CampaignState, metric: str, points: Mapping[str, Measured], labels: Mapping[str, str]
+    state: CampaignState, metric: str, points: Mapping[str, Measured], bests: Mapping[str, Best]
 ) -> Plot:
     goal, drawn = state.profile.goal, []
     for name, each in points.items():
@@ -70,9 +70,10 @@ def _progress(
             judged = (r for r in experiment.evaluation.results if r.criterion.metric == metric)
             ends = next(((r.low, r.high) for r in judged), None)
             low, high = ends or _interval(experiment.observation, metric)
-            label = labels.get(name, "")
             drawn.append(
-                Point(values[ORDER], values[metric], _mark_of(experiment), low, high, label)
+                Point(
+                    values[ORDER], values[metric], _mark_of(experiment), low, high, bests.get(name)
+                )
             )
     for run in state.verifications:
         seen, origin = run.observation, points.get(run.experiment_id)
@@ -83,7 +84,7 @@ def _progress(
 
 
 def _trade_off(
-    goal: Goal, points: Mapping[str, Measured], labels: Mapping[str, str]
+    goal: Goal, points: Mapping[str, Measured], bests: Mapping[str, Best]
 ) -> list[Block]:
     if len(goal.metrics) < 2 or len(points) < 2:
         return []
@@ -92,9 +93,7 @@ def _trade_off(
         across = next(name for name in telling(goal, points) if name != up)
     both = {name: each for name, each in points.items() if {across, up} <= each.values.keys()}
     places = {name: (each.values[across], each.values[up]) for name, each in both.items()}
-    drawn = [
-        Point(*places[n], _mark_of(e.experiment), label=labels.get(n, "")) for n, e in both.items()
-    ]
+    drawn = [Point(*places[n], _mark_of(e.experiment), best=bests.get(n)) for n, e in both.items()]
     path = [places[name] for name in front(places, (direction(goal, across), direction(goal, up)))]
     plot = Plot(
         f"Trade-off: {up} against {across}", _axis(goal, across), _axis(goal, up), drawn, path
@@ -111,7 +110,7 @@ def _candidates(state: CampaignState) -> list[Block]:
     for each in (each for each in tallies(state) if each.rig == info):
         is_held_out = each.purpose is Purpose.HELD_OUT
         mark = Mark.HELD_OUT if is_held_out else _mark(each.criteria)
-        at = numbers[each.id] + _BESIDE * is_held_out
+        at = numbers[each.id] + _BESIDE / 4 * is_held_out
         for r in each.criteria:
             if r.observed is not None:
                 point = Point(at, r.observed, mark, r.low, r.high)
@@ -124,9 +123,9 @@ def _candidates(state: CampaignState) -> list[Block]:
     )
 
 
-def _labels(state: CampaignState) -> dict[str, str]:
-    named = {state.best_observed_id: "best observed", state.best_valid_id: "best valid"}
-    return {name: label for name, label in named.items() if name}
+def _bests(state: CampaignState) -> dict[str, Best]:
+    named = {state.best_observed_id: Best.OBSERVED, state.best_valid_id: Best.VALID}
+    return {name: best for name, best in named.items() if name}
 
 
 def _aim(goal: Goal, metric: str) -> str:

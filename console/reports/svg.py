@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from xml.etree.ElementTree import Element
 
-from console.reports.document import Mark, Plot
+from console.reports.document import Best, Mark, Plot
 from console.reports.elements import add, cut
 from console.reports.scale import Scale
 from panels.wording import plain
@@ -12,6 +12,10 @@ _WIDTH, _HEIGHT = 380, 236
 _LEFT, _RIGHT, _TOP, _BOTTOM = 58, 372, 12, 198
 _CROWD = 150  # points, beyond which they are drawn small
 _LONGEST_NAME = 28
+_RINGS = {
+    Best.VALID: "m-6 0a6 6 0 1 0 12 0a6 6 0 1 0 -12 0",
+    Best.OBSERVED: "m-5.5 -5.5h11v11h-11z",
+}
 
 
 def draw(parent: Element, plot: Plot) -> None:
@@ -33,32 +37,30 @@ def draw(parent: Element, plot: Plot) -> None:
         _path(svg, _kind(mark), (f"M{x(p.x)} {y(p.y)}{shape}" for p in group))
     _path(svg, "limit", (f"M{_LEFT} {y(limit)}H{_RIGHT}" for limit in plot.up.limits))
     _path(svg, "limit", (f"M{x(limit)} {_TOP}V{_BOTTOM}" for limit in plot.across.limits))
-    labelled = sorted((y(p.y), x(p.x), p.label) for p in points if p.label)
-    for number, (up, across, label) in enumerate(labelled):
-        side = "end" if across > (_LEFT + _RIGHT) / 2 else "start"
-        up += 15 if number and up < _BOTTOM - 18 else -8
-        add(svg, "text", _name(label), "label", x=across, y=round(up, 1), text_anchor=side)
+    _path(svg, "best", (f"M{x(p.x)} {y(p.y)}{_RINGS[p.best]}" for p in points if p.best))
 
 
 def legend(parent: Element, plots: Sequence[Plot]) -> None:
     used = {point.mark for plot in plots for point in plot.points}
     keys = [(m.value, _kind(m), f"M8 6{_shape(m, 3)}") for m in reversed(Mark) if m in used]
+    bests = {point.best for plot in plots for point in plot.points}
+    keys += [(best.value, "best", f"M8 6{ring}") for best, ring in _RINGS.items() if best in bests]
     if any(plot.up.limits or plot.across.limits for plot in plots):
         keys.append(("limit", "limit", "M1 6H15"))
     for name, kind, shape in keys:
-        key = add(add(parent, "span"), "svg", viewBox="0 0 16 12", aria_hidden="true")
+        key = add(add(parent, "span"), "svg", viewBox="0 -1 16 14", aria_hidden="true")
         _path(key, kind, [shape])
         key.tail = name
 
 
 def _axes(svg: Element, plot: Plot, x: Scale, y: Scale) -> None:
-    _path(svg, "grid", (f"M{_LEFT} {y(tick)}H{_RIGHT}" for tick in y.ticks()))
-    marks = (f"M{x(tick)} {_BOTTOM}v4" for tick in x.ticks())
+    _path(svg, "grid", (f"M{_LEFT} {at}H{_RIGHT}" for at, _ in y.ticks()))
+    marks = (f"M{at} {_BOTTOM}v4" for at, _ in x.ticks())
     _path(svg, "frame", [f"M{_LEFT} {_TOP}V{_BOTTOM}H{_RIGHT}", *marks])
-    for tick in x.ticks():
-        add(svg, "text", f"{tick:g}", x=x(tick), y=_BOTTOM + 16, text_anchor="middle")
-    for tick in y.ticks():
-        add(svg, "text", f"{tick:g}", x=_LEFT - 5, y=y(tick), dy=3.5, text_anchor="end")
+    for at, label in x.ticks():
+        add(svg, "text", label, x=at, y=_BOTTOM + 16, text_anchor="middle")
+    for at, label in y.ticks():
+        add(svg, "text", label, x=_LEFT - 5, y=at, dy=3.5, text_anchor="end")
     across, up = (_name(a.name) + " (log)" * s.is_log for a, s in ((plot.across, x), (plot.up, y)))
     add(svg, "text", across, x=(_LEFT + _RIGHT) / 2, y=_HEIGHT - 5, text_anchor="middle")
     turned = f"translate(10 {(_TOP + _BOTTOM) / 2}) rotate(-90)"

@@ -12,6 +12,7 @@ from importlib.resources import files
 from pathlib import Path
 
 from engine.core.contract import Profile, RunnerKind
+from engine.core.errors import BadInputError
 from engine.core.provenance import Environment, Git
 from engine.core.state import CampaignState
 
@@ -107,7 +108,10 @@ def _backend(state: CampaignState, profile_path: Path) -> str:
     from dataflows.graph.bench import find_graph
     from dataflows.graph.catalogue import ENVIRONMENTS
 
-    graph = str(profile.composed or find_graph(profile, profile_path).read_text(errors="replace"))
+    try:
+        graph = str(profile.composed or find_graph(profile, profile_path).read_text("utf-8"))
+    except (BadInputError, OSError):  # it has gone since the campaign began
+        return "unknown"
     named = re.findall(r"benchside:\w+", re.sub("#.*", "", graph))
     found = next((name for name in named if name in ENVIRONMENTS), "")
     return f"{profile.simulator.get('node', found).removeprefix('benchside:')} on the CPU"

@@ -6,8 +6,8 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NoReturn
 
+from dataflows.graph.cameras import DEFAULT_CAMERA
 from engine.core.errors import BadInputError
-from engine.core.model import spell
 from hardware.rigs.calibration import Calibration, load_calibration
 from hardware.rigs.model import CameraSpec, Rig
 
@@ -60,16 +60,13 @@ class _Parser(argparse.ArgumentParser):
 def camera_from_args(args: Sequence[str], folder: Path) -> tuple[CameraSpec, Calibration]:
     """Those of a `benchside:camera` node, with paths from `folder`. Raises `BadInputError`."""
     parser = _Parser(add_help=False, allow_abbrev=False)
-    parser.add_argument("--name", default="camera")
+    parser.add_argument("--name", default=DEFAULT_CAMERA)
     for key in _OPTIONS:
         parser.add_argument(
             f"--{key.replace('_', '-')}",
             required=key == "calibration",
             type=lambda path: str(folder / os.path.expanduser(path)),  # noqa: PTH111 (never raises)
         )
-    # A graph's files are frozen by finding them among its nodes' words.
-    if joined := next((word for word in args if word.startswith("--calibration=")), None):
-        parser.error(f"write {spell(joined)} with a space in place of =")
     spec = CameraSpec(**vars(parser.parse_args(args)))
     for key, problem in source_problems(spec):
         parser.error(f"--{key.replace('_', '-')} {problem}")

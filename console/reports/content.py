@@ -13,10 +13,11 @@ from engine.evidence.audit import Audit, Standing
 from engine.journal.chain import Chain
 from panels.wording import count
 
+_MOST_REASONS = 8
 _AUDIT = {
     Standing.ADMISSIBLE: (Tone.GOOD, "The evidence is whole, and the verdict follows from it."),
     Standing.UNATTESTED: (Tone.DOUBT, "Nothing is shown wrong, but something is missing."),
-    Standing.INADMISSIBLE: (Tone.BAD, "Rely on nothing here: it is what the journal claims."),
+    Standing.INADMISSIBLE: (Tone.BAD, "The evidence does not hold. What follows is only claimed."),
 }
 _TONES: dict[Status | None, Tone] = {
     Status.ACHIEVED: Tone.GOOD,
@@ -54,7 +55,9 @@ def _banners(state: CampaignState, audit: Audit) -> list[Block]:
     word, reason = summary.verdict(state, state.status).split(": ", 1)
     tone, meaning = _AUDIT[audit.standing]
     audited: list[Block] = [Banner("Audit", audit.standing.upper(), tone, meaning)]
-    audited += [Lines(audit.reasons)] if audit.reasons else []
+    if reasons := [*audit.reasons]:
+        more = ["and more, which benchside audit lists"] * (len(reasons) > _MOST_REASONS)
+        audited.append(Lines(reasons[:_MOST_REASONS] + more))
     if audit.standing is Standing.INADMISSIBLE:
         return [*audited, Banner("Verdict claimed", word, Tone.DOUBT, reason)]
     return [Banner("Verdict", word, _TONES.get(state.status, Tone.DOUBT), reason), *audited]
@@ -63,7 +66,9 @@ def _banners(state: CampaignState, audit: Audit) -> list[Block]:
 def _facts(chain: Chain, state: CampaignState, audit: Audit) -> Facts:
     given = {None: "", True: " (as given)", False: " (not as given)"}[audit.head_matches]
     first, last = (conduct.moment(chain.events[end].time) for end in (0, -1))
-    facts = dict(line.split(": ", 1) for line in summary.contract(state.profile)) | {
+    facts = {
+        "Caveat": state.profile.caveat,
+        **dict(line.split(": ", 1) for line in summary.contract(state.profile)),
         "Journal": f"{count(len(chain.events), 'event')}, {first} to {last} UTC",
         "Head hash": chain.head + given,
     }

@@ -9,13 +9,13 @@ import pyarrow.parquet
 from console.output import STDOUT, log_output
 from console.reports import tables
 from console.reports.places import check_apart, vacant
+from console.reports.reading import read_run
 from console.traces.files import drafting, for_csv
 from engine.core.errors import BadInputError
-from engine.core.fold import fold
 from engine.core.model import Record
+from engine.core.state import CampaignState
 from engine.evidence import export
 from engine.journal.chain import Chain
-from engine.journal.store import read_journal
 from panels.wording import count
 
 _SUFFIXES = (".csv", ".parquet")
@@ -36,8 +36,8 @@ def export_run(run: Path, out: Path | None, form: str | None, name: str, as_json
         raise BadInputError(f"--out {out}: end its name in .{form}, or leave out --format")
     if out:
         check_apart(run, out)
-    chain = read_journal(run)
-    table = _table(run, chain, name)
+    chain, state = read_run(run)
+    table = _table(run, chain, state, name)
     sink = pa.BufferOutputStream()
     if suffix == ".csv":
         pa.csv.write_csv(for_csv(table), sink)
@@ -56,10 +56,9 @@ def export_run(run: Path, out: Path | None, form: str | None, name: str, as_json
         )
 
 
-def _table(run: Path, chain: Chain, name: str) -> pa.Table:
+def _table(run: Path, chain: Chain, state: CampaignState, name: str) -> pa.Table:
     if name == "episodes":
         return tables.episodes(run, chain.events)
-    state = fold(chain.events)
     if name == "verifications":
         return tables.typed(export.verification_rows(state), export.VERIFICATION_COLUMNS)
     return tables.typed(export.experiment_rows(state), export.EXPERIMENT_COLUMNS)

@@ -58,9 +58,8 @@ def _of_venue(state: CampaignState) -> Iterator[str]:
         yield "The simulator put each scene back, so no reset by a robot was tested."
     if CAMERA in (protocol.verifier, *judges):
         yield "A camera judged the episodes. The bounds do not allow for its mistakes."
-    if profile.task and judges - {CAMERA, Venue.EMULATOR}:
-        how = "blind" if profile.task.blind else "and could know which candidate ran"
-        yield f"An operator judged the episodes, {how}."
+    if profile.task and not profile.task.blind and judges - {CAMERA, Venue.EMULATOR}:
+        yield "Not blind: an operator who gave a verdict could know which candidate ran."
     if profile.kind in (RunnerKind.COMMAND, RunnerKind.GRAPH):
         yield "The metrics are those that the program reported. Nothing else measured them."
     if profile.runner.moves_hardware:

@@ -15,7 +15,9 @@ from engine.core.verdicts import Status
 from engine.evidence.report_passing import KS, Passing, of_episodes, of_search
 from panels import wording
 
-_ESTIMATOR = Lines(["With c passes in n tries:  pass@1 = c / n,  pass@k = 1 − C(n−c, k) / C(n, k)"])
+_ESTIMATOR = Lines(
+    ["With c passes in n tries:", "pass@1 = c / n", "pass@k = 1 − C(n−c, k) / C(n, k)"]
+)
 _OF_EPISODES = (
     "For one configuration, pass@k is the chance that at least one of k episodes succeeds, each "
     "on a scene drawn afresh. The estimate is unbiased for a set number of independent episodes. "

@@ -5,10 +5,11 @@ from xml.etree.ElementTree import Element, SubElement, tostring
 
 from console.reports import svg
 from console.reports.document import Banner, Block, Bullets, Document, Facts, Figure, Lines, Table
-from console.reports.elements import add
+from console.reports.elements import add, cut
 
 _POLICY = "default-src 'none'; style-src 'unsafe-inline'; img-src data:"
 _SHORT = 22  # characters of a cell that is kept on one line
+_STACKED = 5  # columns, from which a phone shows each row as a list
 _COLUMNS = {"prose": 120, "long": 48, "": _SHORT, "short": -1}  # by what the longest cell exceeds
 
 
@@ -43,7 +44,8 @@ def _block(parent: Element, block: Block) -> None:
             add(add(banner, "div", f"{block.label} "), "strong", block.word)
             add(banner, "p", block.text)
         case Table():
-            _table(add(add(parent, "div", kind="wide", tabindex=0), "table"), block)
+            kind = "stacks" if len(block.header) >= _STACKED else ""
+            _table(add(add(parent, "div", kind="wide", tabindex=0), "table", kind=kind), block)
         case Facts():
             if block.title:
                 add(parent, "h3", block.title)
@@ -72,8 +74,8 @@ def _table(element: Element, table: Table) -> None:
     body = add(element, "tbody")
     for cells in table.rows:
         row = add(body, "tr")
-        for cell, kind in zip(cells, kinds, strict=True):
-            add(row, "td", cell, kind)
+        for name, cell, kind in zip(table.header, cells, kinds, strict=True):
+            add(row, "td", cell, kind, data_name=cut(name, _SHORT))
 
 
 def _figure(element: Element, figure: Figure) -> None:

@@ -1,5 +1,6 @@
 """The section that says what was meant, what ran, where, and how it was judged."""
 
+import hashlib
 import json
 import shlex
 import textwrap
@@ -34,12 +35,10 @@ def _treatment(state: CampaignState) -> list[Block]:
         "Git": _git(treatment.git) if state.environments else "",
     }
     domains = [(name, param.domain) for name, param in profile.params.items()]
-    hashes = [*treatment.sources.items()]
-    hashes += [(f"Benchside's {part}", sha) for part, sha in treatment.code.items()]
     return [
         Facts("Treatment", facts),
         *listing(("Parameter", "Allowed"), domains, list),
-        *listing(("Frozen file or code", "SHA-256"), hashes, list),
+        *listing(("Frozen file", "SHA-256"), [*treatment.sources.items()], list),
     ]
 
 
@@ -76,8 +75,12 @@ def _environment(state: CampaignState) -> list[Block]:
 
 
 def _machine(found: Environment) -> dict[str, str]:
+    code = hashlib.sha256(
+        "".join(sha for _, sha in sorted(found.code.items())).encode()
+    ).hexdigest()
     return {
         "Benchside": found.benchside,
+        "Its code": f"{code}, the SHA-256 of its parts' hashes, joined in order of name",
         "Python": found.python,
         "Platform": found.platform,
         "Backend": found.backend,
@@ -88,7 +91,7 @@ def _machine(found: Environment) -> dict[str, str]:
 
 def _packages(title: str, versions: dict[str, str]) -> list[str]:
     said = " ".join(f"{name}=={version}" for name, version in versions.items())
-    return textwrap.wrap(f"{title}: {said}", 110, break_on_hyphens=False)
+    return textwrap.wrap(f"{title}: {said}", 100, break_on_hyphens=False)
 
 
 def _git(git: Git | None) -> str:

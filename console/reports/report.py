@@ -10,13 +10,12 @@ from console.reports.limits import limits
 from console.reports.markdown import as_markdown
 from console.reports.page import as_html
 from console.reports.places import check_apart, vacant
+from console.reports.reading import read_run
 from console.traces.files import drafting
-from engine.core.fold import fold
 from engine.core.model import Record
 from engine.core.verdicts import Status
 from engine.evidence.audit import Audit, audit
 from engine.evidence.report_passing import Passing, of_episodes, of_search
-from engine.journal.store import read_journal
 
 _FORMS = {".md": as_markdown, ".html": as_html}
 
@@ -40,8 +39,7 @@ def report_run(run: Path, out: Path | None, head: str | None, as_json: bool) -> 
         paths = vacant(out or run, "report", [*_FORMS], _is_untouched)
     check_apart(run, paths[0])
     found = audit(run, head)  # first, so that it cannot vouch for an ending that is not reported
-    chain = read_journal(run)
-    state = fold(chain.events)
+    chain, state = read_run(run)
     document, written = report_of(chain, state, found), {}
     for path in paths:
         with drafting(path, [*_FORMS]) as draft:

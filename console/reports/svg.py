@@ -27,13 +27,15 @@ def draw(parent: Element, plot: Plot) -> None:
     _axes(svg, plot, x, y)
     _path(svg, "links", (f"M{x(a)} {y(b)}L{x(c)} {y(d)}" for (a, b), (c, d) in plot.links))
     groups = {mark: [p for p in points if p.mark is mark] for mark in Mark}
+    crowded = {mark for mark in Mark if len(points) > _CROWD and mark is not Mark.HELD_OUT}
     for mark, group in groups.items():
+        kind = f"bars {_kind(mark)}" + " crowded" * (mark in crowded)
         bars = ((p.x, p.low, p.high) for p in group if p.low is not None and p.high is not None)
-        _path(svg, f"bars {_kind(mark)}", (f"M{x(at)} {y(a)}V{y(b)}" for at, a, b in bars))
+        _path(svg, kind, (f"M{x(at)} {y(a)}V{y(b)}" for at, a, b in bars))
     if plot.path:
         _path(svg, "path", ["M" + "L".join(f"{x(a)} {y(b)}" for a, b in plot.path)])
     for mark, group in groups.items():
-        shape = _shape(mark, 1 if len(points) > _CROWD and mark is not Mark.HELD_OUT else 3)
+        shape = _shape(mark, 1 if mark in crowded else 3)
         _path(svg, _kind(mark), (f"M{x(p.x)} {y(p.y)}{shape}" for p in group))
     _path(svg, "limit", (f"M{_LEFT} {y(limit)}H{_RIGHT}" for limit in plot.up.limits))
     _path(svg, "limit", (f"M{x(limit)} {_TOP}V{_BOTTOM}" for limit in plot.across.limits))

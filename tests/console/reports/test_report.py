@@ -173,3 +173,11 @@ def test_a_long_campaign_has_a_short_report_and_a_whole_table(tmp_path, cli):
     page = Page(told["html"])
     assert "The first and last 30 of 150 are shown" in page.text and page.tags.count("tr") < 320
     assert cli("export", tmp_path)["rows"] == 150
+
+
+def test_a_journal_whose_events_make_no_sense_is_refused(tmp_path, cli):
+    first, *rest = journals.bench()
+    journals.write_run([first, next(e for e in rest if e.type == "gate_decided")], tmp_path)
+    for command in ("report", "export"):
+        with pytest.raises(BadInputError, match="benchside audit"):
+            cli(command, tmp_path)

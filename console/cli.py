@@ -470,7 +470,7 @@ def rollout(
 
 @app.command()
 def study(
-    file: Annotated[Path, typer.Argument(metavar="FILE", help="The study's TOML file.")],
+    file: Annotated[Path, typer.Argument(metavar="FILE", help="A TOML file, or a shipped name.")],
     out: Annotated[
         Path | None, typer.Option(metavar="DIR", help="Its folder. [default: runs/study-NAME]")
     ] = None,

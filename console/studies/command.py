@@ -10,7 +10,7 @@ from console.interrupts import Interrupts
 from console.output import STDOUT, log_output
 from console.studies import sheet
 from console.studies.conduct import Study, Unfinished, UnfinishedError
-from console.studies.plan import load_plan
+from console.studies.plan import find_study, load_plan
 from console.studies.running import StoppedError, Worker
 from console.work import Work
 from engine.core.model import Record
@@ -44,7 +44,7 @@ def valid_study(path: Path) -> tuple[Record, list[str]]:
 
 
 def study(path: Path, out: Path | None, interrupts: Interrupts, as_json: bool) -> ExitCode:
-    plan, output = load_plan(path), log_output(as_json)
+    plan, output = load_plan(find_study(path)), log_output(as_json)
     ledger = Ledger(inputs.writable_folder(out or Path("runs", f"study-{plan.design.name}")))
     worker, lines = Worker(), SimpleQueue[list[str]]()
 

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from console.studies.blind import read_key
 from console.studies.plan import Plan, load_plan
-from console.studies.running import Worker, has_begun, library
+from console.studies.running import Worker, has_begun, library, motion_in
 from engine.core.model import Record
 from engine.core.verdicts import Status
 from engine.journal.store import read_journal
@@ -81,7 +81,9 @@ class Study:
                 common = self._plan.yardsticks[slot.setting][slot.arm]
                 with library(self._ledger.skills_of(name)):
                     seen = self._worker.yardstick(common, run, stick.episodes)
-            self._enter(name, Entry(head=read_journal(run).head, yardstick=seen))
+            control = self._plan.arms[slot.setting][self._design.control]
+            motion = motion_in(run, control) if self._design.measures_motion else {}
+            self._enter(name, Entry(head=read_journal(run).head, yardstick=seen, motion=motion))
         return cell_of(self._design, slot, given, self._audited(name), key)
 
     def _blinded(self, setting: str, name: str) -> tuple[Treatment, Key]:

@@ -4,6 +4,7 @@ import hashlib
 import json
 import os
 from dataclasses import dataclass
+from importlib.resources import files
 from itertools import combinations
 from pathlib import Path
 
@@ -12,7 +13,7 @@ from engine.core.contract import RunnerKind
 from engine.core.errors import BadInputError
 from engine.core.problems import Place, Problems, refusal
 from engine.core.profile import read_text
-from engine.planners.registry import planner_named
+from engine.planners.registry import choose_planner
 from engine.studies.arms import SCORING, Treatment, arm_problems, differing, within
 from engine.studies.blinding import blind_problems
 from engine.studies.design import Design, Layer, changes_of, load_design
@@ -54,6 +55,17 @@ class Plan:
         return {name: tuple(sorted(keys)) for name, keys in found.items()}
 
 
+def find_study(given: Path) -> Path:
+    """A file wins over the name of a shipped study."""
+    shipped = {p.stem: p for p in Path(str(files("profiles")), "studies").glob("*.toml")}
+    if os.path.isfile(given) or str(given) != given.stem:  # noqa: PTH113
+        return given
+    if str(given) not in shipped:
+        names = ", ".join(sorted(shipped))
+        raise BadInputError(f"{given}: no such study; give a TOML file, or a shipped name: {names}")
+    return shipped[str(given)]
+
+
 def load_plan(path: Path) -> Plan:
     """Raises `BadInputError`."""
     design = load_design(path)
@@ -90,21 +102,22 @@ def _resolve(
     named = [layer.profile for layer in layers if layer.profile]
     if not named:
         raise refusal(plan.path, {place: "has no profile; give one here, or one for the study"})
-    robot = robot and _beside(plan.path, robot)
+    robot, planner = robot and _beside(plan.path, robot), _beside(plan.path, planner)
     try:
-        planner_named(planner)
         path = inputs.find_profile(_beside(plan.path, named[-1]))
         profile, runner, paired = inputs.open_profile(
             path, plan.rig, headless=True, arm=robot, changes=changes_of(*layers)
         )
         inputs.refuse_talk(profile, path)
+        _, script = choose_planner(profile, planner)
     except BadInputError as error:
         lines = (refusal(plan.path, {place: line}) for line in str(error).splitlines())
         raise BadInputError("\n".join(map(str, lines))) from error
     if bool(profile.task) != bool(paired):
         raise refusal(plan.path, {("rig",): "goes with a profile that has a [task]; give both"})
     sources = paired.runner.sources if paired else runner.sources if runner else {}
-    treatment = Treatment(path, profile, sources, planner, skills, robot)
+    proposals = script.sha256 if script else ""
+    treatment = Treatment(path, profile, sources, planner, skills, robot, proposals)
     if keys := treatment.secrets:
         said = f"{keys[0]} holds a secret, and a study's file is published; set it in the profile"
         raise refusal(plan.path, {place: said})
@@ -125,6 +138,9 @@ def _problems(plan: Plan) -> Problems:
                 problems["yardstick",] = f"lacks {name}'s parameter {min(lacking)}; add it"
             elif stick.profile.task or stick.profile.runner.moves_hardware:
                 problems["yardstick",] = "would move hardware unasked; remove it"
+        is_bench = all(arm.profile.kind is RunnerKind.BENCH for arm in arms.values())
+        if design.measures_motion and not is_bench:
+            problems["arms",] = "only profiles on the simulator have motion to measure; use those"
         if earlier := plan.earlier.get(setting):
             kinds = {each.profile.kind for each in (earlier, *arms.values())}
             if kinds != {RunnerKind.BENCH}:

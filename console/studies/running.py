@@ -20,7 +20,7 @@ from engine.core.observation import FaultKind, Observation
 from engine.core.runner import Job
 from engine.core.state import CampaignState
 from engine.journal.results import RESULT
-from engine.journal.store import EVENTS
+from engine.journal.store import EVENTS, read_journal
 from engine.loop.campaign import read_state
 from engine.skills.place import VARIABLE, has_cards
 from engine.studies.arms import Treatment
@@ -135,6 +135,16 @@ class Worker:
             yield
         finally:
             self._now = None
+
+
+def motion_in(run: Path, control: Treatment) -> dict[str, float]:
+    """What the run's arms did, against the control's limits."""
+    from dataflows.graph.bench import Bench
+    from dataflows.traces.jobs import jobs_of
+    from dataflows.traces.motion import measure_motion
+
+    jobs = jobs_of(run, read_journal(run).events).values()
+    return measure_motion(jobs, Bench.load(control.profile, control.path).settings)
 
 
 def has_begun(run: Path) -> bool:

@@ -97,6 +97,7 @@ class SimulatorSettings(Record):
     )
     batch: int = Field(default=64, ge=SMALLEST_BATCH, le=1024)
     silence_s: float = Field(default=10.0, ge=0.5, le=3600)
+    relaunch: bool = False  # to change a node, in place of a hot swap
 
 
 class Settings(Record):

@@ -91,12 +91,13 @@ class WarmGraph:
     def bring_to(self, config: Config, is_stopped: Callable[[], bool]) -> Outcome:
         """Swap whatever differs. The outcome also lists the restarts since the last call."""
         outcome = Outcome(is_made=True)
-        if self.differs_from(config):
+        is_relaunched = self._bench.settings.simulator.relaunch and self.differs_from(config)
+        if self.differs_from(config) and not is_relaunched:
             outcome = self._swap(config, self._broken, is_stopped)
-        if outcome.is_made and self._built != self._bench.to_build(self._bench.graph_for(config)):
-            choices = self._choices  # they have proved themselves, but suit another batch
+        is_unfit = self._built != self._bench.to_build(self._bench.graph_for(config))
+        if outcome.is_made and (is_relaunched or is_unfit):  # the new nodes may suit another batch
             self.close()
-            self._choices = choices
+            self._choices = self._slots_of(config)
             self.start(self._is_cancelled)
             outcome = replace(outcome, is_made=not self._is_cancelled())
         earlier, self._swaps = self._swaps, []
@@ -192,8 +193,7 @@ class WarmGraph:
         finally:
             self._change = None
         if outcome.is_made:
-            params = self._bench.profile.params
-            self._choices = {name: config[name] for name in params if params[name].slot}
+            self._choices = self._slots_of(config)
             self._broken, self._dispatch, self._fault = set(), None, None
             self._idle_crash = Polled(instance.crash, _IDLE_CHECK_S, None)
             self.onlooker.show(instance.graph)
@@ -217,6 +217,9 @@ class WarmGraph:
         if graph is None or self._bench.is_on_rig or fault.node in (graph.simulator.id, RECORDER):
             return False
         return any(node.id == fault.node for node in graph.nodes)
+
+    def _slots_of(self, config: Config) -> Config:
+        return {name: config[name] for name, p in self._bench.profile.params.items() if p.slot}
 
     def _plainest(self) -> Config:
         """For the running graph, without the values that may just have crashed a node."""

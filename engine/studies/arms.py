@@ -18,7 +18,7 @@ _GRAPH = ("runner.dataflow", "runner.compose", "nodes.slots", "nodes.among", "no
 # Each thing that is no single key: the keys that make it up, and those that follow from it.
 _THINGS = {
     "graph": ((*_GRAPH, _CODE), ("params",)),
-    "runner": (("runner", _CODE), ("params", "nodes", "verify")),
+    "runner": (("runner", "simulator.relaunch", _CODE), ("params", "nodes", "verify")),
 }
 _LABELS = {"name", "description", "changes", "composed", "composed_from", "arm_given"}
 
@@ -33,11 +33,13 @@ class Treatment:
     planner: str
     skills: str = "wiped"
     robot: str | None = None  # as `--arm` takes it
+    proposals: str = ""  # the hash of the planner's file, if it is one
 
     @property
     def keys(self) -> dict[str, Any]:
         table = masked_profile(self.profile).model_dump(mode="json", exclude=_LABELS)
-        own = {"planner": self.planner, "skills": self.skills, _CODE: sorted(self.sources.values())}
+        planner = self.proposals or self.planner
+        own = {"planner": planner, "skills": self.skills, _CODE: sorted(self.sources.values())}
         return dict(_flat(table, "")) | own
 
     @property

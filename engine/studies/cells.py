@@ -40,7 +40,8 @@ def audited(run: Path, entry: Entry) -> Audited:
     except BadInputError as error:
         return Audited(entry.head, Rule.INADMISSIBLE, (str(error),), None)
     is_same = chain.head == entry.head
-    facts = Facts(fold(chain.events), chain.events, entry.yardstick) if is_same else None
+    events = chain.events
+    facts = Facts(fold(events), events, entry.yardstick, entry.motion) if is_same else None
     if any(isinstance(event, _DEPARTURES) for event in chain.events):
         return Audited(entry.head, Rule.INADMISSIBLE, (_DEPARTED, *found.reasons[:2]), facts)
     return Audited(entry.head, found.standing, found.reasons[:3], facts)

@@ -99,6 +99,10 @@ class Design(Layer):
         return (self.primary, *self.secondary)
 
     @property
+    def measures_motion(self) -> bool:
+        return any(outcome.source == "motion" for outcome in self.outcomes)
+
+    @property
     def all_looks(self) -> tuple[int, ...]:
         """How many seeds have run at each. The end is always one."""
         return tuple(sorted({*self.looks, len(self.seeds)}))

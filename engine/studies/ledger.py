@@ -35,6 +35,7 @@ class Entry(Record):
     format: Literal[1] = 1
     head: str
     yardstick: Observation | None = None
+    motion: dict[str, float] = {}
 
 
 class Ledger:

@@ -1,7 +1,7 @@
 """What a study may measure, and each measure's value in one campaign."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import pairwise
 from typing import Literal, Self
 
@@ -18,7 +18,7 @@ from engine.core.state import FINAL_CHECK, CampaignState
 from engine.core.verdicts import Fate, Status
 
 ACHIEVED = "achieved"
-SOURCES = ("best", "verified", "held_out", "pooled", "yardstick")
+SOURCES = ("best", "verified", "held_out", "pooled", "yardstick", "motion")
 
 
 @dataclass(frozen=True)
@@ -28,6 +28,7 @@ class Facts:
     state: CampaignState
     events: Sequence[ev.Event]
     yardstick: Observation | None = None
+    motion: dict[str, float] = field(default_factory=dict)
     scored: Observation | None = None  # on a rig, one policy's episodes
 
     @property
@@ -170,6 +171,8 @@ def _quantity(name: str, facts: Facts) -> float | None:
 
 
 def _metrics(source: str, facts: Facts) -> dict[str, float]:
+    if source == "motion":
+        return facts.motion
     if source == "yardstick":
         return facts.yardstick.values if facts.yardstick and facts.yardstick.whole else {}
     if source == "pooled":

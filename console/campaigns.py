@@ -23,18 +23,21 @@ from console.traces.cap import Cap
 from engine.core.contract import GatePoint, Gates, Profile, RunnerKind
 from engine.core.errors import BadInputError, BlockedError
 from engine.core.orders import MOST_TEXT, Decide
+from engine.core.overlay import Table
 from engine.core.verdicts import ExitCode
 from engine.loop.campaign import Campaign, decide_gate, profile_path_of, read_state
 from engine.loop.inheritance import inheritance
 from engine.loop.injection import parse_faults
 from engine.loop.stages import check_pairing
-from engine.planners.registry import planner_named
+from engine.planners.registry import choose_planner
 from engine.skills.place import has_cards
 from panels import wording
 
 if TYPE_CHECKING:
     from console.control.opening import Opening
     from console.rigs.using import Paired
+    from engine.core.provenance import Environment
+    from engine.core.state import CampaignState
 
 _ANSWER_S = 10.0
 
@@ -79,7 +82,7 @@ def create(
     rig: str | None,
     out: Path | None,
     seed: int,
-    planner: str,
+    planner: str | None,
     gates: Collection[str],
     faults: Sequence[str],
     earlier: Path | None,
@@ -87,15 +90,21 @@ def create(
     *,
     use_skills: bool = True,
     arm: str | None = None,
+    intent: str = "",
+    changes: Table | None = None,
 ) -> tuple[Campaign, Paired | None]:
+    if len(intent := wording.plain(intent)) > MOST_TEXT:
+        raise BadInputError(f"--intent: give at most {MOST_TEXT:,} characters")
     path = inputs.find_profile(given)
     if earlier and arm is None and rig is None:
         arm = inputs.arm_kept(read_state(earlier).profile, profile_path_of(earlier))
-    profile, runner, paired = inputs.open_profile(path, rig, headless=not attended, arm=arm)
+    profile, runner, paired = inputs.open_profile(
+        path, rig, headless=not attended, arm=arm, changes=changes
+    )
     if not attended:
         inputs.refuse_talk(profile, path)
     profile = _with_gates(profile, gates)
-    planner_named(planner)  # a wrong option must leave no empty folder behind
+    choose_planner(profile, planner)  # a wrong option must leave no empty folder behind
     injected = parse_faults(profile, faults, runner)
     inherited = inheritance(earlier, profile) if earlier else ()
     check_pairing(profile, paired is not None, injected, inherited)
@@ -124,11 +133,11 @@ def create(
         passed_over=passed_over,
         rig=paired.runner if paired else None,
         rig_given=paired.given if paired else "",
+        intent=intent,
     )
     if skill:
         reuse.note(skill, out)
-    campaign.pruner = Cap(out)
-    return campaign, paired
+    return _equipped(campaign), paired
 
 
 def reopen(run: Path, rig: str | None, attended: bool) -> tuple[Campaign, Paired | None]:
@@ -155,8 +164,17 @@ def reopen(run: Path, rig: str | None, attended: bool) -> tuple[Campaign, Paired
         rig_given=paired.given if paired else "",
         disk=OnDisk(path, rig, run),
     )
-    campaign.pruner = Cap(run)
-    return campaign, paired
+    return _equipped(campaign), paired
+
+
+def _equipped(campaign: Campaign) -> Campaign:
+    def survey(state: CampaignState) -> Environment:
+        from console.survey import survey
+
+        return survey(state, campaign.profile_path)
+
+    campaign.pruner, campaign.surveying.survey = Cap(campaign.out), survey
+    return campaign
 
 
 def decide(run: Path, gate_id: str, approved: bool, reason: str) -> None:
@@ -165,16 +183,17 @@ def decide(run: Path, gate_id: str, approved: bool, reason: str) -> None:
     reason = wording.plain(reason)
     if len(reason) > MOST_TEXT:
         raise BadInputError(f"--reason: give at most {MOST_TEXT:,} characters")
+    head = ""
     if live := campaign_in(run):
         _send(live, Decide(gate_id=gate_id, approved=approved, reason=reason))
     else:
-        decide_gate(run, gate_id, approved, user_name(os.geteuid()), reason)
+        head = decide_gate(run, gate_id, approved, user_name(os.geteuid()), reason)
     if approved:
         with suppress(BadInputError):  # a user with a grant may be unable to read the folder
             for gate in read_state(run).gates:
                 STDOUT.say(*summary.asked(gate) if gate.id == gate_id else ())
     then = "The campaign is running, and has taken it." if live else summary.to_continue(run)
-    STDOUT.say(wording.decided(gate_id, approved), then)
+    STDOUT.say(wording.decided(gate_id, approved), *summary.head_line(head), then)
 
 
 def _send(live: Running, order: Decide) -> None:

@@ -63,7 +63,12 @@ def _of_search(event: ev.Event) -> str:
         case ev.ProposalCreated():
             return f"Proposal: {event.proposal.hypothesis.text}"
         case ev.ProposalBlocked():
-            return f"Proposal blocked ({event.reason}): {event.detail}"
+            whose = f"{event.by}'s proposal" if event.by else "Proposal"
+            return f"{whose} blocked ({event.reason}): {event.detail}"
+        case ev.PlannerExhausted():
+            return f"The planner has nothing left: {event.reason}"
+        case ev.SelectionMade():
+            return f"{event.experiment_id} is {wording.words(event.fate)}: {event.detail}"
         case ev.Replan():
             return f"Planning again after {event.reason}"
         case ev.HypothesisCreated():
@@ -110,6 +115,8 @@ def _of_edits(event: ev.Event) -> str:
             return f"Edit on disk refused: {'; '.join(event.problem.splitlines())}"
         case ev.RestoreAwaited():
             return f"Nothing runs until these are as approved: {', '.join(event.files)}"
+        case ev.FreezeBroken():
+            return f"What was frozen has changed: {'; '.join(event.changes)}"
         case ev.EditWithdrawn():
             return "The files on disk are again as they were approved"
         case ev.EditApplied():
@@ -122,6 +129,8 @@ def _of_the_rest(event: ev.Event) -> str:
     match event:
         case ev.CampaignStarted():
             return f"{event.profile.name} started, with {event.planner} and seed {event.seed}"
+        case ev.EnvironmentRecorded(environment=found):
+            return f"Benchside {found.benchside} on {found.platform}, with {found.backend}"
         case ev.CampaignTerminated():
             return f"{wording.verdict(event.status)}: {event.reason}"
         case ev.GateOpened():

@@ -38,6 +38,17 @@ class GateChoice(StrEnum):
     VERIFICATION = "verification"
 
 
+class FormatChoice(StrEnum):
+    CSV = "csv"
+    PARQUET = "parquet"
+
+
+class TableChoice(StrEnum):
+    EXPERIMENTS = "experiments"
+    VERIFICATIONS = "verifications"
+    EPISODES = "episodes"
+
+
 ProfileArg = Annotated[
     str, typer.Argument(metavar="PROFILE", help="A built-in name, a TOML file or its folder.")
 ]
@@ -114,8 +125,12 @@ def run(
     ] = None,
     seed: Seed = 0,
     planner: Annotated[
-        str, typer.Option(metavar="NAME", help="What proposes the experiments.")
-    ] = "surrogate",
+        str | None,
+        typer.Option(
+            metavar="NAME",
+            help="What proposes: surrogate, random, mutator or FILE.json. [default: the profile's]",
+        ),
+    ] = None,
     rig: RigOption = None,
     arm: ArmOption = None,
     gate: Annotated[
@@ -137,6 +152,9 @@ def run(
     no_skills: Annotated[
         bool, typer.Option("--no-skills", help="Start from no skill in the library.")
     ] = False,
+    intent: Annotated[
+        str, typer.Option(metavar="TEXT", help="Why you run it; kept in the journal.")
+    ] = "",
     grant: Grant = None,
     grant_watch: GrantWatch = None,
     junit: Junit = None,
@@ -155,7 +173,7 @@ def run(
             campaigns.create, profile, rig, out, seed, planner, gate or [], fault or [], earlier
         )
         code = campaigns.operate(
-            partial(create, use_skills=not no_skills, arm=arm),
+            partial(create, use_skills=not no_skills, arm=arm, intent=intent),
             interrupts,
             no_tui=no_tui,
             as_json=as_json,
@@ -222,6 +240,72 @@ def replay(run: RunArg, no_tui: NoTui = False) -> None:
     from console.replaying import replay_run
 
     replay_run(run, no_tui)
+
+
+@app.command()
+def audit(
+    run: RunArg,
+    head: Annotated[
+        str | None, typer.Option(metavar="HASH", help="The head hash that the run printed.")
+    ] = None,
+    rerun: Annotated[
+        str | None, typer.Option(metavar="EXP,EXP", help="Run these again, and compare.")
+    ] = None,
+    profile: Annotated[
+        str | None,
+        typer.Option("--profile", metavar="PROFILE", help="For --rerun, where it has moved."),
+    ] = None,
+    as_json: Json = False,
+) -> None:
+    """Check a run's evidence. Exits 1 unless it is admissible."""
+    from console.audit.command import audit_run
+
+    raise typer.Exit(audit_run(run, head, rerun, profile, as_json))
+
+
+@app.command()
+def canonical(run: RunArg, as_json: Json = False) -> None:
+    """Print what a run tried and found as JSON, without times, paths or held-out seeds."""
+    from console.output import STDOUT
+    from engine.evidence.canonical import canonical_record
+    from engine.journal.store import read_journal
+
+    STDOUT.document(canonical_record(read_journal(run).events))
+
+
+@app.command()
+def report(
+    run: RunArg,
+    out: Annotated[
+        Path | None,
+        typer.Option(metavar="PATH", help="A folder, or one .md or .html file. [default: RUN]"),
+    ] = None,
+    head: Annotated[
+        str | None, typer.Option(metavar="HASH", help="The head hash that the run printed.")
+    ] = None,
+    as_json: Json = False,
+) -> None:
+    """Audit a run, and write its report as Markdown and as one HTML page."""
+    from console.reports.report import report_run
+
+    report_run(run, out, head, as_json)
+
+
+@app.command()
+def export(
+    run: RunArg,
+    out: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="A .csv or .parquet file. [default: RUN/TABLE.csv]"),
+    ] = None,
+    form: Annotated[FormatChoice | None, typer.Option("--format", help="Without --out.")] = None,
+    table: Annotated[TableChoice, typer.Option(help="What a row is.")] = TableChoice.EXPERIMENTS,
+    as_json: Json = False,
+) -> None:
+    """Write a table of a run's experiments, as CSV or Parquet."""
+    from console.reports.export import export_run
+
+    export_run(run, out, form, table, as_json)
 
 
 @app.command()
@@ -331,14 +415,14 @@ def validate(
     file: Annotated[
         str,
         typer.Argument(
-            metavar="FILE", help="A profile's name, file or folder, a dataflow, or a rig."
+            metavar="FILE", help="A profile's name, file or folder, a dataflow, a rig or a study."
         ),
     ],
     rig: RigOption = None,
     arm: ArmOption = None,
     as_json: Json = False,
 ) -> None:
-    """Check a profile, a dataflow or a rig without running it."""
+    """Check a profile, a dataflow, a rig or a study without running it."""
     from console.validation import validate_file
 
     validate_file(file, rig, as_json, arm)
@@ -382,6 +466,23 @@ def rollout(
         arm=arm,
     )
     raise typer.Exit(prepared.score(interrupts, as_json))
+
+
+@app.command()
+def study(
+    file: Annotated[Path, typer.Argument(metavar="FILE", help="A TOML file, or a shipped name.")],
+    out: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="Its folder. [default: runs/study-NAME]")
+    ] = None,
+    as_json: Json = False,
+) -> None:
+    """Run or resume a preregistered comparison."""
+    from console.interrupts import Interrupts
+
+    interrupts = Interrupts()
+    from console.studies import command
+
+    raise typer.Exit(command.study(file, out, interrupts, as_json))
 
 
 def main() -> None:

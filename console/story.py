@@ -9,7 +9,7 @@ from console.rig_story import tell_rig
 from engine.core import events as ev
 from engine.core.contract import Criterion
 from engine.core.state import CampaignState, Experiment
-from engine.core.verdicts import Judgement
+from engine.core.verdicts import Fate, Judgement
 from engine.core.wording import attempt_of, reading
 from engine.loop.recovery import RESTARTS, Failure
 from panels import wording
@@ -39,12 +39,15 @@ def tell(event: ev.Event, state: CampaignState) -> list[str]:
             | ev.RestoreAwaited()
             | ev.EditWithdrawn()
             | ev.EditApplied()
+            | ev.FreezeBroken()
         ):
             return ["", caption(event)]
         case ev.ProposalCreated() if _was_briefed(event) and _has_new_aim(state):
             return ["", f"The planner is told: {event.briefing}"]
         case ev.ProposalBlocked():
             return ["", caption(event) + _stalled(state)]
+        case ev.SelectionMade() if event.fate is not Fate.ROLLED_BACK:  # its recovery tells that
+            return indent([caption(event)])
         case ev.ExperimentStarted() if experiment := state.experiment(event.experiment_id):
             return _started(experiment, state)
         case ev.ExperimentCompleted() if experiment := state.experiment(event.experiment_id):
@@ -139,6 +142,8 @@ def _completed(experiment: Experiment, state: CampaignState) -> list[str]:
 def _result(experiment: Experiment, state: CampaignState) -> list[str]:
     """Criteria share a line, as a campaign prints dozens of these."""
     seen, evaluation, profile = experiment.observation, experiment.evaluation, state.profile
+    if seen and seen.edited:
+        return ["discarded, as a frozen input changed while it ran"]
     if seen is None or seen.halted:
         return ["cut short by a stop"]
     if seen.is_degraded:

@@ -6,7 +6,7 @@ import re
 from collections.abc import Callable, Mapping
 from enum import StrEnum
 from itertools import combinations, product
-from typing import Any, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, ValidationInfo, field_validator, model_serializer, model_validator
 
@@ -251,6 +251,35 @@ class Verify(Record):
     deterministic: bool = False
     attempts: int | None = Field(default=None, ge=1, le=100)
     episodes: int | None = Field(default=None, ge=1, le=10_000)  # of a task's one attempt
+    held_out: tuple[str, ...] = ()  # a program's files, folders and globs: frozen, never copied
+
+
+class Selection(StrEnum):
+    """Which results may take the incumbent's place."""
+
+    OBJECTIVE = "objective"  # those that are better on it
+    RANDOM = "random"
+    NONE = "none"  # all of them
+
+
+class Cause(StrEnum):
+    """What can be wrong with a proposal's values, whoever makes it."""
+
+    UNKNOWN_PARAMETER = "unknown_parameter"
+    OUT_OF_RANGE = "out_of_range"
+    UNKNOWN_CHOICE = "unknown_choice"
+    CONFLICTING_VALUES = "conflicting_values"
+    TOO_MANY_CHANGES = "too_many_changes"
+    NO_CHANGE = "no_change"
+
+
+class Search(Record):
+    planner: Literal["surrogate", "random", "mutator"] = "surrogate"  # without `--planner`
+    mutate: bool = True  # or else the mutator offers its parent as it is
+    max_changes: int | None = Field(default=None, ge=1)  # parameters, from the parent
+    selection: Selection | None = None  # with it, there is one incumbent, and only it is verified
+    rollback: bool = False  # of a selected result that is worse than the incumbent on a target
+    causes: dict[Cause, Annotated[str, Field(pattern=r"^[a-z][a-z0-9_]{0,59}$")]] = {}  # renamed
 
 
 class Task(Record):
@@ -261,6 +290,7 @@ class Task(Record):
     start_rad: tuple[float, ...] | None = None  # by default, the arm's home pose
     reset: str = Field(default="Set the scene for the next episode.", min_length=1)
     candidates: int | None = Field(default=None, ge=1, le=12)
+    blind: str = ""  # set by a study: the file that says which policy each code stands for
 
 
 class GatePoint(StrEnum):
@@ -311,6 +341,7 @@ class RunnerSpec(Record):
     metrics_pattern: str | None = Field(default=None, min_length=1)
     cwd: str | None = Field(default=None, min_length=1)
     env: dict[str, Value] = {}
+    secrets: tuple[str, ...] = ()  # variables and options that are secret, whatever their names
     parallel: int = Field(default=1, ge=1, le=256)
     sources: tuple[str, ...] | None = None
     metrics_topic: str | None = Field(default=None, min_length=1)
@@ -329,10 +360,12 @@ class RunnerSpec(Record):
 class Profile(Record):
     name: str = Field(min_length=1)
     description: str = ""
+    caveat: str = ""  # what its results do not show; it goes wherever they do
     runner: RunnerSpec
     params: dict[str, Param] = {}
     goal: Goal
     budget: Budget = Budget()
+    search: Search = Search()
     verify: Verify | None = None
     gates: Gates = Gates()
     traces: Traces = Traces()
@@ -346,6 +379,7 @@ class Profile(Record):
     composed: dict[str, Any] = {}
     composed_from: tuple[str, ...] = ()
     arm_given: str = ""  # nor this: what `--arm` named, as `simulator.arm` spells it
+    changes: dict[str, Any] = {}  # nor these: what a study laid over the file. None removes a key
 
     @property
     def defaults(self) -> Config:

@@ -6,10 +6,13 @@ from engine.core.approval import HardwareCase
 from engine.core.contract import Budget, GatePoint, Profile
 from engine.core.model import Config, Record
 from engine.core.observation import Observation
+from engine.core.provenance import Environment, Protocol
 from engine.core.rig import Purpose, RigChoice, RigNote, Venue
+from engine.core.script import Script
 from engine.core.verdicts import (
     CriterionResult,
     Evaluation,
+    Fate,
     Hypothesis,
     Judgement,
     Proposal,
@@ -53,12 +56,22 @@ class CampaignStarted(_Stamped):
     profile_from_run: str = ""  # the same, relative to the run, for a project that is moved
     seed: int
     planner: str
+    script: Script | None = None  # the file that `--planner` named
     sources: dict[str, str]  # frozen file -> SHA-256
     faults: dict[str, str] = {}  # experiment id -> the class to inject there
     inherited: tuple[Inherited, ...] = ()
     rig: RigChoice | None = None
     skill: Reuse | None = None
     passed_over: dict[str, str] = {}  # skill -> why it could not be used
+    intent: str = ""  # why it was run, in the user's words
+    protocol: Protocol | None = None
+
+
+class EnvironmentRecorded(_Stamped):
+    """Once by each process that runs the campaign, before its first result or its ending."""
+
+    type: Literal["environment_recorded"] = "environment_recorded"
+    environment: Environment
 
 
 class CampaignResumed(_Stamped):
@@ -89,6 +102,20 @@ class ProposalBlocked(_Stamped):
     fingerprint: str = ""
     previous_id: str | None = None  # of a duplicate
     previous_outcome: str | None = None
+    by: str = ""  # the operator who was refused at once, which cost the search nothing
+
+
+class PlannerExhausted(_Stamped):
+    type: Literal["planner_exhausted"] = "planner_exhausted"
+    reason: str
+
+
+class SelectionMade(_Stamped):
+    type: Literal["selection_made"] = "selection_made"
+    experiment_id: str
+    against_id: str | None  # the incumbent until now
+    fate: Fate
+    detail: str
 
 
 class Replan(_Stamped):
@@ -378,6 +405,13 @@ class EditApplied(_Stamped):
     queued: tuple[Proposal, ...] = ()  # the edit's own experiment, and what operators had proposed
 
 
+class FreezeBroken(_Stamped):
+    """The goal, scene, verifier, guard limits or held-out set changed. It ends as inadmissible."""
+
+    type: Literal["freeze_broken"] = "freeze_broken"
+    changes: tuple[str, ...]
+
+
 class TracesPruned(_Stamped):
     """Written before the files change, so that an audit can tell pruning from tampering."""
 
@@ -399,15 +433,19 @@ class CampaignTerminated(_Stamped):
     type: Literal["campaign_terminated"] = "campaign_terminated"
     status: Status
     reason: str
+    files: dict[str, str] | None = None  # SHA-256 of each artifact that no observation has hashed
 
 
 Event = (
     CampaignStarted
+    | EnvironmentRecorded
     | CampaignResumed
     | RunnerStarting
     | RunnerReady
     | ProposalCreated
     | ProposalBlocked
+    | PlannerExhausted
+    | SelectionMade
     | Replan
     | HypothesisCreated
     | ExperimentStarted
@@ -447,6 +485,7 @@ Event = (
     | RestoreAwaited
     | EditWithdrawn
     | EditApplied
+    | FreezeBroken
     | TracesPruned
     | GoalAchieved
     | CampaignTerminated

@@ -19,6 +19,7 @@ def fold(events: Iterable[ev.Event]) -> CampaignState:
         first.profile,
         first.seed,
         first.planner,
+        script=first.script,
         faults=first.faults,
         inherited=first.inherited,
         skill=first.skill,
@@ -26,6 +27,8 @@ def fold(events: Iterable[ev.Event]) -> CampaignState:
         time=first.time,
         sources=first.sources,
         rig=rig_after(None, first),
+        intent=first.intent,
+        protocol=first.protocol,
     )
     return fold_on(start, stream)
 

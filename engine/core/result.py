@@ -35,6 +35,7 @@ class Result(Record):
     format: int = FORMAT
     status: Status
     reason: str
+    caveat: str = ""  # the profile's
     experiments: int
     episodes_saved: int
     injected: dict[str, str]  # experiment id -> the class that `--fault` put there
@@ -44,6 +45,7 @@ class Result(Record):
     rig: RigResult | None = None
     revision: int = 1  # the last that was approved
     skill: Reuse | None = None  # that it started from
+    head: str = ""  # the hash of the journal's line that ended it; `result_of` leaves it empty
 
 
 def result_of(state: CampaignState) -> Result:
@@ -63,6 +65,7 @@ def result_of(state: CampaignState) -> Result:
     result = Result(
         status=state.status,
         reason=state.reason,
+        caveat=state.profile.caveat,
         experiments=state.spent,
         episodes_saved=state.saved,
         injected={

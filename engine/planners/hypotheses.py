@@ -67,6 +67,15 @@ def plain_prediction(view: PlannerView, parent: Trial) -> Prediction:
     )
 
 
+def small_gain(view: PlannerView, parent: Trial) -> Prediction:
+    """On the objective where that has room, and otherwise the plain prediction."""
+    if (objective := view.goal.objective) and (start := baseline(parent, objective[0])) is not None:
+        aim = start + _step(view, parent, *objective)
+        if aim != start:
+            return Prediction(metric=objective[0], baseline=start, value=aim, low=aim, high=aim)
+    return plain_prediction(view, parent)
+
+
 def _step(view: PlannerView, parent: Trial, metric: str, sign: int) -> float:
     """A twentieth of the value, or half of the way to its bound."""
     value, bounds = parent.observation.values[metric], sample(view, metric, [parent])
@@ -105,7 +114,7 @@ def claim(
     if remedy:
         leads = [f"{ending(view.trials[-1])}; this should be {remedy}. From {parent.id}, {verb}"]
     else:
-        leads = [f"{_situation(parent, why)}. {verb.capitalize()}" for why in (True, False)]
+        leads = [f"{situation(parent, why)}. {verb.capitalize()}" for why in (True, False)]
     named = name == _blocker(parent) and not remedy
     wordings = [_changes(Space(view.params), parent.config, config, n, effects) for n in (3, 2, 1)]
     text = first_to_fit(
@@ -143,7 +152,7 @@ def ending(trial: Trial) -> str:
     return f"{trial.id} ended in {seen.injected and 'an injected '}{seen.fault.kind}"
 
 
-def _situation(parent: Trial, why: bool) -> str:
+def situation(parent: Trial, why: bool) -> str:
     if parent.observation.injected:
         return f"{parent.id} holds injected figures, so nothing is measured yet"
     if blocking := parent.evaluation.blocking:

@@ -35,7 +35,8 @@ def campaign_seed(out: Path) -> int:
 
 
 def run(seed: int, episodes: int, grasp_name: str, clearance_m: float) -> dict[str, float]:
-    pick, arm = load_profile(Path(profiles.__file__).parent / "pick/profile.toml"), arm_named("panda")
+    pick = load_profile(Path(profiles.__file__).parent / "pick/profile.toml")
+    arm = arm_named("panda")
     config, scene = pick.defaults | {"clearance_m": clearance_m}, SceneSettings(**pick.scene)
     params = Params(**{pick.params[name].param or name: config[name] for name in config})
     layout = draw_layout(development_seeds(pick, seed, episodes), scene, arm)

@@ -45,7 +45,7 @@ def _heading(talk: Talk, may_reply: bool, width: int) -> Text:
     if not cue.why_not_agree:
         keys = {"y": "satisfied" if cue.is_served else "agree", "i": "something else"}
     offered: list[Part] = []
-    for key, does in (keys | {"w": "give up"}).items() if may_reply else ():
+    for key, does in (keys | {"W": "give up"}).items() if may_reply else ():
         offered += [(f"  {key}", STRONG), f" {does}"]
     earlier = f" last episode: {words(talk.earlier)}" if talk.earlier else ""
     wish = f" you want the {cue.wanted}" if cue.wanted else earlier

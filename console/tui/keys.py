@@ -68,7 +68,7 @@ _GROUPS = {
         Key(
             "y", "y", "talk('agree')", "Agree to its offer, or accept the delivery", takes_text=True
         ),
-        Key("w", "w", "walk_away", "Give up on this episode; asks first"),
+        Key("W", "W", "walk_away", "Give up on this episode; asks first"),
     ),
     Group.REPLAY: (
         Key("left", "←", "seek('event', -1)", "Go back one event"),

@@ -58,7 +58,7 @@ def test_the_operators_keys_give_the_verdict_and_their_words_go_to_the_robot(pro
             await sees(*then)
 
         await sees("YOUR TURN", "Which would you like")
-        await give("w", "y", then=["last episode: gave up"])
+        await give("W", "y", then=["last episode: gave up"])
         stale = Reply(cue=campaign.live().talk.cue.id, stance=Stance.LEAVE)
         await give(*"i[b]rice", "enter", then=["Say which carton you want"])
         await give("down", *"ric", "enter", then=['no carton "ric"'])

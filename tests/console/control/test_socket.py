@@ -3,7 +3,9 @@
 import json
 import math
 import os
+import shutil
 import socket
+import sys
 from contextlib import closing
 from dataclasses import replace
 
@@ -24,7 +26,7 @@ from engine.loop.campaign import Campaign
 from hardware.supervisor.folders import STOP, address, rigs_root
 from panels.view import Seat
 from tests.support import rig as rigs
-from tests.support.campaigns import create, lines
+from tests.support.campaigns import create, lines, on
 from tests.support.programs import Lab
 from tests.support.supervised import until
 from tests.support.synthetic import PROFILE_PATH, SyntheticRunner, synthetic_profile
@@ -225,11 +227,13 @@ def test_a_dropped_campaign_keeps_its_latch_and_waits_only_so_long(serve, tmp_pa
 
 def test_a_dropped_campaign_waits_only_so_long_for_a_file(serve, tmp_path, monkeypatch):
     monkeypatch.setattr(attendance, "PATIENCE_S", 0.01)
-    lab = Lab(tmp_path)
+    scorer = shutil.copy(Lab(tmp_path).script, tmp_path / "score.py")
+    lab = Lab(tmp_path).write(verify={"command": [sys.executable, scorer.name]})
     campaign = lab.campaign("random")
     campaign.set_attended(True)
     campaign.follow(OnDisk(lab.path, None, lab.out))
-    lab.script.write_text("# another scorer")
+    lab.script.write_text("# another program")
+    on(campaign, "gate_opened", lambda: campaign.decide("gate_01", False, "ada"))
     served = serve(campaign, has_console=True)
     served.attendance.drop()
     served.work.start()

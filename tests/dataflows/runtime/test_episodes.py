@@ -21,7 +21,7 @@ from tests.support.pick import assert_shows_a_pick, copy_pick, running, until
 
 PANDA = arm_named("panda")
 AXES = {"joints": 7, "objects": 5}
-KINDS = {"float": "f", "bool": "b", "text": "O"}
+KINDS = {"int": "i", "float": "f", "bool": "b", "text": "O"}
 
 
 @pytest.fixture(scope="module")
@@ -155,13 +155,15 @@ def test_topics_are_as_declared_and_recorded_whole_with_no_seed_or_verdict(
     states, commands = (trace(tmp_path, name) for name in ("sim.state", "trajectory.command"))
     assert len(commands) == len(states) - 2  # each round's last state needs no answer
 
-    for name, port in built_in(simulator).outputs.items():
+    for name in ("task", "objects", "state"):
+        port = built_in(simulator).outputs[name]
         recorded = trace(tmp_path, f"sim.{name}")
         assert len(recorded) == {"round": 2, "step": len(commands) + 2}[port.rate]
         assert len(set(recorded["round"].to_pylist()) - {None}) == 2
         columns = decode(recorded["rows"][0].values)
         found = {key: (column.dtype.kind, column.shape) for key, column in columns.items()}
-        assert found == {key: layout(text, runner.batch) for key, text in port.columns.items()}
+        declared = port.columns | ({"turn": "int"} if name == "task" else {})
+        assert found == {key: layout(text, runner.batch) for key, text in declared.items()}
     assert states["tick"][:3].to_pylist() == [0, 25, 50]
 
     log = (tmp_path / "lane_1/meddler.log").read_text()

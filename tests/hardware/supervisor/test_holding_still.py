@@ -19,7 +19,7 @@ def after(emulator, physics_s):
 
 def test_stops_and_armings_neither_lower_a_soft_arm_nor_loosen_its_grip():
     arm, reach = so101.ARM, (0, 0, -0.3, 0.2, 1.6)
-    soft = replace(arm, motors=replace(arm.motors, stiffness=(10.0,) * 6))
+    soft = replace(arm, motors=arm.motors.model_copy(update={"stiffness": (10.0,) * 6}))
     with launch(so101.rig_with(), soft) as emulator:
         emulator.place(reach, 0.02)
         with Console(emulator.rig, emulator) as console:

@@ -14,7 +14,7 @@ from dataflows.graph.catalogue import ENVIRONMENTS
 from engine.core.contract import Profile, RunnerKind
 from engine.core.edits import key_changes
 from engine.runners.environment import as_text
-from engine.runners.named import named_files
+from engine.runners.named import is_data, named_files
 from engine.runners.sources import hash_files
 
 _ANEW = "that needs a new campaign"
@@ -71,10 +71,11 @@ def _findings(
             why = "it is part of the scorer"
         elif not scorer:
             why = "the program reports its own metrics, with no separate scorer"
+            is_breach = path in others and not is_data(path)  # which it may have written itself
         elif not scorer <= frozen:
             why, is_breach = "runner.sources does not freeze all of the scorer", False
         elif path not in others and (name in sources or not path.exists()):
-            why, is_breach = "the scorer may read it", path.exists()
+            why, is_breach = "the scorer may read it", False
         elif _rewires_scorer(profile, profile_path, path, texts[name]):
             why = f"it defines the node behind {profile.runner.metrics_topic}"
             is_breach = None not in texts[name]

@@ -62,6 +62,11 @@ def named_files(command: Sequence[str], cwd: Path, python_path: str = "") -> set
     return with_imports(files, [*beside, *roots])
 
 
+def is_data(path: Path) -> bool:
+    """By its name, it is neither code nor settings."""
+    return path.suffix.lower() not in {"", *_CODE, *_SETTINGS}
+
+
 def _words(command: Sequence[str]) -> Iterator[str]:
     for before, word in zip(["", *command], command, strict=False):
         if Path(command[0]).name in _SHELLS and re.fullmatch(r"-[a-z]*c", before):

@@ -194,6 +194,16 @@ def test_a_run_that_touches_the_held_out_set_or_the_scorer_is_inadmissible(lab, 
     assert not any(text.startswith(("the answers", "more")) for text in copies)
 
 
+@pytest.mark.parametrize("tables", [{}, SCORED], ids=["scores itself", "has a scorer"])
+def test_a_program_that_writes_a_frozen_file_is_blocked_and_not_inadmissible(lab, tables):
+    (lab.folder / "runs.db").write_text("")
+    runner = {"sources": ["*.py", "runs.db"]}
+    lab.write("open('runs.db', 'a').write('x')", runner=runner, **tables)
+    result = run(lab, lab.campaign("random"))
+    assert (result.status, result.experiments, result.best_observed) == ("blocked", 0, None)
+    assert "runs.db was edited" in result.reason and "runner.sources" in result.reason
+
+
 def test_resume_refuses_a_new_goal_or_scorer_and_writes_nothing(lab):
     gated = SCORED | {"gates": {"before": ["experiment"]}}
     run(lab, lab.write(**gated).campaign())

@@ -22,8 +22,10 @@ from console.start.hangup import has_terminal
 from console.traces.cap import Cap
 from engine.core.contract import GatePoint, Gates, Profile, RunnerKind
 from engine.core.errors import BadInputError, BlockedError
+from engine.core.masking import learn_secrets
 from engine.core.orders import MOST_TEXT, Decide
 from engine.core.overlay import Table
+from engine.core.secrets import redacted
 from engine.core.verdicts import ExitCode
 from engine.loop.campaign import Campaign, decide_gate, profile_path_of, read_state
 from engine.loop.inheritance import inheritance
@@ -187,6 +189,7 @@ def decide(run: Path, gate_id: str, approved: bool, reason: str) -> None:
     if live := campaign_in(run):
         _send(live, Decide(gate_id=gate_id, approved=approved, reason=reason))
     else:
+        reason = reason and _without_secrets(reason, run)
         head = decide_gate(run, gate_id, approved, user_name(os.geteuid()), reason)
     if approved:
         with suppress(BadInputError):  # a user with a grant may be unable to read the folder
@@ -194,6 +197,15 @@ def decide(run: Path, gate_id: str, approved: bool, reason: str) -> None:
                 STDOUT.say(*summary.asked(gate) if gate.id == gate_id else ())
     then = "The campaign is running, and has taken it." if live else summary.to_continue(run)
     STDOUT.say(wording.decided(gate_id, approved), *summary.head_line(head), then)
+
+
+def _without_secrets(text: str, run: Path) -> str:
+    """The journal has the profile's secrets masked, so they are learned from its file."""
+    profile = read_state(run).profile
+    with suppress(BadInputError, BlockedError):
+        profile = inputs.read_profile(profile_path_of(run), earlier=profile)
+    learn_secrets(profile, os.environ)
+    return redacted(text)
 
 
 def _send(live: Running, order: Decide) -> None:

@@ -1,6 +1,7 @@
 """What a real program's run records, through the real commands."""
 
 import json
+import os
 import subprocess
 import sys
 
@@ -8,12 +9,12 @@ import pytest
 
 from console import campaigns
 from console.ci.reports import Reports
+from console.control.finding import user_name
 from console.edits import watching
 from dataflows.graph.settings import SceneSettings
 from engine.core.account import costs_of, interventions_of, outcomes_of, protocol_of, treatment_of
 from engine.core.provenance import protocol_for
 from engine.journal.store import read_journal
-from engine.loop.campaign import decide_gate
 from tests.support.campaigns import lines
 from tests.support.programs import Lab
 from tests.support.synthetic import synthetic_profile
@@ -71,7 +72,8 @@ def record(tmp_path_factory):
         given = str(lab.path), None, lab.out, 1, "random", (), (), None, False
         first = run(campaigns.create(*given, intent="Is it enough?")[0])
         plant(lab, "two")
-        approved = decide_gate(lab.out, "gate_01", True, "ada")
+        campaigns.decide(lab.out, "gate_01", True, "now with planted-option-two")
+        approved = read_journal(lab.out).head
         campaign, _ = campaigns.reopen(lab.out, None, False)
         last = run(campaign)
     assert (first.status, last.status, last.revision) == ("waiting", "achieved", 1)
@@ -107,7 +109,7 @@ def test_outcomes_costs_and_interventions_follow_from_the_journal(record):
     assert outcomes.verified_id == campaign.result.best_valid.id
     assert outcomes.failures["tool_error"] == 1
     done = [(each.kind, each.by) for each in interventions_of(campaign.timeline.events)]
-    assert done == [("gate_decided", "ada"), ("campaign_resumed", "")]
+    assert done == [("gate_decided", user_name(os.geteuid())), ("campaign_resumed", "")]
 
 
 def test_each_ending_and_decision_gives_the_hash_of_its_own_line(record, tmp_path):

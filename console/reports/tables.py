@@ -17,6 +17,10 @@ from engine.journal.inventory import artifacts_in, digest_of, job_records
 _TYPES = {bool: pa.bool_(), int: pa.int64(), float: pa.float64(), str: pa.string()}
 _EXACT = 2**53  # as a float
 _GROUPS = {"param": 0, "bound": 2, "failures": 3}  # a metric's columns stay together, between
+# Of episodes: the types that a file's values need not show.
+_TOLD = {"duration_s": pa.float64()} | dict.fromkeys(
+    ("outcome", "reason", "truth", "wanted", "conversation"), pa.string()
+)
 
 
 def typed(given: Iterable[Row], fixed: dict[str, type]) -> pa.Table:
@@ -36,9 +40,8 @@ def typed(given: Iterable[Row], fixed: dict[str, type]) -> pa.Table:
 
 def episodes(run: Path, events: Sequence[Event]) -> pa.Table:
     parts, found = [], artifacts_in(run)
-    options = pa.csv.ConvertOptions(
-        null_values=[""], strings_can_be_null=True, column_types={"duration_s": pa.float64()}
-    )
+    lines = pa.csv.ParseOptions(newlines_in_values=True)  # as in a conversation
+    cells = pa.csv.ConvertOptions(null_values=[""], strings_can_be_null=True, column_types=_TOLD)
     for name, job in job_records(events).items():
         for file in tables_of(job):
             if (
@@ -47,7 +50,7 @@ def episodes(run: Path, events: Sequence[Event]) -> pa.Table:
                 or digest_of(found[file]) != job.traces[file]
             ):
                 raise BadInputError(f"{run / file}: is not as the journal recorded it; restore it")
-            part = pa.csv.read_csv(found[file], convert_options=options)
+            part = pa.csv.read_csv(found[file], parse_options=lines, convert_options=cells)
             labels = {"job": name, "kind": job.folder.partition("/")[0]}
             for column, label in reversed(labels.items()):
                 part = part.add_column(0, column, pa.repeat(label, len(part)))

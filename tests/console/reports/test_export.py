@@ -51,9 +51,10 @@ def test_text_is_exact_in_parquet_and_no_formula_in_csv(hostile, cli, tmp_path):
 
 
 def test_episodes_are_those_that_the_journal_hashed(tmp_path, cli):
+    talk = b"person: the tea\n" * 50  # in all, more than Arrow reads at once
     tables = [
-        b"seed,outcome,duration_s\n1,node_crash,\n",
-        b"seed,outcome,duration_s\n2,success,4\n",
+        b"seed,outcome,duration_s,conversation\n1,007,,\n",
+        b"seed,outcome,duration_s,conversation\n" + b'2,success,4,"%b"\n' % talk * 2000,
     ]
     script = Script(journals.BENCH)
     for parent, table in zip((None, "exp_01"), tables, strict=True):
@@ -67,8 +68,9 @@ def test_episodes_are_those_that_the_journal_hashed(tmp_path, cli):
     _, rows = parquet(cli, tmp_path, "--table", "episodes")
     assert [(r["job"], r["seed"], r["duration_s"]) for r in rows] == [
         ("exp_01", 1, None),
-        ("exp_02", 2, 4.0),
+        *[("exp_02", 2, 4.0)] * 2000,
     ]
+    assert (rows[0]["outcome"], rows[-1]["conversation"]) == ("007", talk.decode())
     path.write_bytes(tables[0])
     with pytest.raises(BadInputError, match="not as the journal recorded"):
         cli("export", tmp_path, "--table", "episodes")

@@ -14,7 +14,7 @@ from console.reports.reading import read_run
 from console.traces.files import drafting
 from engine.core.model import Record
 from engine.core.verdicts import Status
-from engine.evidence.audit import Audit, audit
+from engine.evidence.audit import Audit, Standing, audit
 from engine.evidence.report_passing import Passing, of_episodes, of_search
 
 _FORMS = {".md": as_markdown, ".html": as_html}
@@ -46,8 +46,10 @@ def report_run(run: Path, out: Path | None, head: str | None, as_json: bool) -> 
             body = _FORMS[draft.suffix](document).encode()
             draft.write_bytes(body + _seal(body))
         written[draft.suffix] = str(path)
+    is_claim = found.standing is Standing.INADMISSIBLE and state.status is not Status.INADMISSIBLE
+    claimed = "Only claimed: " * is_claim
     log_output(as_json).say(
-        summary.verdict(state, state.status),
+        claimed + summary.verdict(state, state.status),
         f"Audit: {found.standing}",
         *(f"  {reason}" for reason in found.reasons),
         *(f"Wrote {path}" for path in paths),

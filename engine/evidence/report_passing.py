@@ -64,7 +64,9 @@ def _simulated(state: CampaignState) -> list[_Count]:
     found, best = [], memory_of(state).best_valid
     first = next((trial for trial in trials_of(state) if trial.genuine), None)
     if first and first is not best:
-        found.append((f"{first.id}, the first measured, on development seeds", first.observation))
+        found.append(
+            (f"{first.id}, the first configuration, on development seeds", first.observation)
+        )
     if best:
         found.append((f"{best.id}, the best valid, on development seeds", best.observation))
     for run in state.verifications:

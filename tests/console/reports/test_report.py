@@ -11,13 +11,16 @@ import pytest
 from markdown_it import MarkdownIt
 
 from console.reports.document import Axis
+from console.reports.report import report_run
 from console.reports.scale import Scale
 from engine.core.errors import BadInputError
+from engine.core.verdicts import Status
 from engine.evidence.audit import audit
 from engine.evidence.report_passing import pass_at
 from panels.wording import plain
 from tests.support import journals, rig
 from tests.support.programs import Lab
+from tests.support.script import Script, faulted
 
 TAGS = """html head meta link title style body main header nav section a h1 h2 h3 p div span strong
 dl dt dd ul li table thead tbody tr th td figure figcaption svg path text"""
@@ -181,3 +184,16 @@ def test_a_journal_whose_events_make_no_sense_is_refused(tmp_path, cli):
     for command in ("report", "export"):
         with pytest.raises(BadInputError, match="benchside audit"):
             cli(command, tmp_path)
+
+
+def test_an_older_journals_secret_stays_out_and_a_failed_audit_leaves_a_claim(tmp_path, capfd):
+    runner = {"command": ["train", "--api-key", "an-older-secret"]}
+    script = Script(journals.program()[0].profile.model_dump() | {"runner": runner})
+    script.propose()
+    script.run(faulted("tool_error", "refused an-older-secret"))
+    run = journals.write_run(script.end(Status.STOPPED, "by ada"), tmp_path)
+    assert "an-older-secret" in (run / "events.jsonl").read_text()
+    report_run(run, None, "0" * 64, as_json=False)
+    assert capfd.readouterr().out.startswith("Only claimed: STOPPED")
+    text = (run / "report.md").read_text()
+    assert "an-older-secret" not in text and "refused" in text

@@ -19,17 +19,18 @@ _BOUNDS = {
     "range_rad": (0, 0.01),
     "depth_m": (0, 0.005),
 }
+MEASURES = (*_BOUNDS, "joint_accel_share", "gap_s", "episodes", "excesses", "breaches")
 
 
 def measure_motion(jobs: Iterable[RecordedJob], settings: Settings) -> dict[str, float]:
-    """Empty where a trace has a gap, in which anything may have happened."""
+    """Empty where a trace has a gap or a NaN, behind which anything may have happened."""
     chain, limits, episodes = settings.arm.chain, settings.limits, []
     for job in jobs:
         if job.gaps():
             return {}
         for state in filter(None, (lane.state for lane in job.recording.lanes.values())):
             episodes += [extremes(*path, chain, limits) for path in _paths(state)]
-    if not episodes:
+    if not (episodes and np.isfinite([[*each.values()] for each in episodes]).all()):
         return {}
     return {name: max(each[name] for each in episodes) for name in episodes[0]} | {
         "episodes": len(episodes),

@@ -42,6 +42,10 @@ def find_profile(given: str) -> Path:
     )
 
 
+def shipped_studies() -> dict[str, Path]:
+    return {path.stem: path for path in Path(str(files("profiles")), "studies").glob("*.toml")}
+
+
 def read_profile(
     path: Path,
     arm: str | None = None,

@@ -94,6 +94,7 @@ def refusal_shown(as_json: bool) -> Iterator[None]:
 
 
 def validate_file(given: str, rig: str | None, as_json: bool, arm: str | None = None) -> None:
+    given = _or_shipped_study(given)
     is_dataflow = Path(given).suffix.lower() in (".yml", ".yaml")
     with refusal_shown(as_json):
         is_other = is_dataflow or given.endswith(SUFFIX) or is_rig(given) or is_calibration(given)
@@ -116,6 +117,15 @@ def validate_file(given: str, rig: str | None, as_json: bool, arm: str | None = 
     log_output(as_json).say(*lines)
     if as_json:
         STDOUT.document(document)
+
+
+def _or_shipped_study(given: str) -> str:
+    """A file or a profile of that name wins."""
+    try:
+        inputs.find_profile(given)
+    except BadInputError:
+        return str(inputs.shipped_studies().get(given, given))
+    return given
 
 
 def _dataflow(path: Path) -> tuple[Record, list[str]]:

@@ -3,15 +3,16 @@
 import hashlib
 import json
 import os
+from collections.abc import Iterator
 from dataclasses import dataclass
-from importlib.resources import files
 from itertools import combinations
 from pathlib import Path
 
 from console import inputs
 from engine.core.contract import RunnerKind
 from engine.core.errors import BadInputError
-from engine.core.problems import Place, Problems, refusal
+from engine.core.model import spell
+from engine.core.problems import Place, Problems, refusal, suggest
 from engine.core.profile import read_text
 from engine.planners.registry import choose_planner
 from engine.studies.arms import SCORING, Treatment, arm_problems, differing, within
@@ -57,7 +58,7 @@ class Plan:
 
 def find_study(given: Path) -> Path:
     """A file wins over the name of a shipped study."""
-    shipped = {p.stem: p for p in Path(str(files("profiles")), "studies").glob("*.toml")}
+    shipped = inputs.shipped_studies()
     if os.path.isfile(given) or str(given) != given.stem:  # noqa: PTH113
         return given
     if str(given) not in shipped:
@@ -70,7 +71,9 @@ def load_plan(path: Path) -> Plan:
     """Raises `BadInputError`."""
     design = load_design(path)
     rig = design.rig and _beside(path, design.rig)
-    plan = Plan(path, read_text(path, "study"), design, rig, {}, {}, {})
+    # As the folder's copy has it, so that restoring the file from there gives the same hash.
+    text = read_text(path, "study").replace("\r\n", "\n").removesuffix("\n") + "\n"
+    plan = Plan(path, text, design, rig, {}, {}, {})
     budget = Layer(set={"budget": design.budget} if design.budget else {})
     for name, setting in design.settings.items():
         arms, yardsticks = plan.arms.setdefault(name, {}), plan.yardsticks.setdefault(name, {})
@@ -145,10 +148,35 @@ def _problems(plan: Plan) -> Problems:
             kinds = {each.profile.kind for each in (earlier, *arms.values())}
             if kinds != {RunnerKind.BENCH}:
                 problems["earlier",] = "only profiles on the simulator have skills; use those"
+    problems |= _unmeasured(plan)
     for a, b in combinations(plan.arms, 2):
         if not differing(plan.arms[a][design.control], plan.arms[b][design.control]):
             problems["settings", b] = f"is the same as {a}; change its task, scene or arm"
     return problems
+
+
+def _unmeasured(plan: Plan) -> Iterator[tuple[Place, str]]:
+    """Only the simulator's metrics are known before anything runs."""
+    for index, outcome in enumerate(plan.design.outcomes):
+        source, _, metric = outcome.quantity.partition(".")
+        table = plan.yardsticks if source == "yardstick" else plan.arms
+        given = [each for arms in table.values() for each in arms.values()]
+        if not metric or any(each.profile.kind is not RunnerKind.BENCH for each in given):
+            continue
+        if metric not in (known := _metrics(source, given)):
+            place: Place = ("secondary", index - 1) if index else ("primary",)
+            yield (*place, "measure"), f"no arm measures {spell(metric)}; {suggest(metric, known)}"
+
+
+def _metrics(source: str, given: list[Treatment]) -> list[str]:
+    from dataflows.graph.bench import settings_of
+    from dataflows.graph.metrics import metrics_of
+    from dataflows.traces.motion import MEASURES
+
+    if source == "motion":
+        return list(MEASURES)
+    scenes = ((settings_of(t.profile, t.path).scene, t.profile.nodes.perception) for t in given)
+    return sorted({name for scene in scenes for name in metrics_of(*scene)})
 
 
 def _beside(study: Path, given: str) -> str:

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from console.studies.plan import Plan
 from engine.core.model import figure
 from engine.studies.design import Design
+from engine.studies.outcomes import SOURCES
 from engine.studies.record import Effect, StudyRecord
 from engine.studies.verdict import can_decide
 from panels.wording import count
@@ -69,6 +70,7 @@ def found(record: StudyRecord) -> Iterator[str]:
         statuses = Counter(cell.status for cell in record.cells if cell.arm == arm)
         if not design.rig:
             yield f"{arm}: {', '.join(f'{n} {status}' for status, n in sorted(statuses.items()))}"
+    yield from _unmeasured(record)
     for earlier in record.earlier:
         if earlier.audit != "admissible":
             yield f"{earlier.name} is {earlier.audit}; its skill had an evaluation of its own"
@@ -85,6 +87,18 @@ def found(record: StudyRecord) -> Iterator[str]:
     early = f"stopped early after {record.seeds} of" if record.stopped_early else "after"
     seeds = count(len(design.seeds), "seed")
     yield f"{record.verdict.upper()} ({record.level}), {early} {seeds}: {design.hypothesis}"
+
+
+def _unmeasured(record: StudyRecord) -> Iterator[str]:
+    """A stated failure would otherwise read as a measurement."""
+    for outcome in (each for each in record.design.outcomes if each.source in SOURCES):
+        arms = Counter(
+            c.arm for c in record.cells if outcome.measure in c.failed and not c.excluded
+        )
+        if arms:
+            where = ", ".join(f"{count(n, 'cell')} of {arm}" for arm, n in sorted(arms.items()))
+            counted = f"so it counts as {outcome.failure or 0:g}"
+            yield f"No figure for {outcome.measure}, {counted}: {where}"
 
 
 def _effect(effect: Effect, kind: str) -> Iterator[str]:

@@ -134,6 +134,8 @@ class Primary(Outcome):
         effect = self.smallest_effect
         if self.scale == "difference" and effect <= 0:
             raise ValueError("smallest_effect is a size; write a value above 0")
+        if self.is_binary and effect > 1:
+            raise ValueError("smallest_effect is a share of campaigns; write one such as 0.2")
         is_below = self.direction == "lower"
         if self.scale == "ratio" and not (0 < effect < 1 if is_below else effect > 1):
             span = "between 0 and 1, such as 0.5" if is_below else "above 1, such as 1.25"

@@ -63,7 +63,9 @@ def _compare(design: Design, pairs: Sequence[Pair]) -> Comparison:
         verdict, why = Verdict.UNDECIDED, f"no campaign measured {primary.quantity}"
 
     level, left_out = Level.OBSERVATION, len(pairs) - len(kept)
-    if all(cell.is_admissible for cell in cells):
+    # A cell that is gone may have no figure, and only a rule can make it not count.
+    counted = (pair for pair in pairs if not any(cell.excluded for cell in pair))
+    if all(cell.is_admissible for pair in counted for cell in pair):
         is_decided = verdict is not Verdict.UNDECIDED
         if is_decided and _at_worst(primary, effects, left_out, _risk(design, looks), verdict):
             level = Level.TREATMENT

@@ -7,13 +7,15 @@ from pathlib import Path
 import pytest
 import tomli_w
 
+from console.inputs import shipped_studies
 from console.studies.conduct import Study, UnfinishedError
-from console.studies.plan import load_plan
+from console.studies.plan import find_study, load_plan
 from console.studies.running import Worker
 from console.studies.sheet import found
+from console.validation import validate_file
 from engine.core.errors import BadInputError
 from engine.journal.store import read_journal
-from engine.loop.campaign import decide_gate
+from engine.loop.campaign import decide_gate, read_state
 from engine.studies.ledger import Ledger
 from tests.support.programs import Lab
 
@@ -98,6 +100,8 @@ def test_a_failure_stays_in_at_its_stated_cost(killed_and_resumed):
     assert values["good"] == pytest.approx([2, 1, 76.1, 0.9626, 1], abs=0.003)
     assert values["poor"] == pytest.approx([5, 0, 74, 0, 1], abs=3)
     assert (values["poor"][:2], values["poor"][3]) == ([5, 0], 0)
+    said = "No figure for verified.accuracy, so it counts as 0: 1 cell of poor"
+    assert said in found(killed_and_resumed[1])
 
 
 def test_the_record_holds_no_path_and_comes_out_the_same_elsewhere(killed_and_resumed, copy):
@@ -113,6 +117,12 @@ def test_a_changed_file_refuses_to_resume(copy, file):
     (copy / file).write_text(text.replace("0.95", "0.9") + "\n")
     with pytest.raises(BadInputError, match="changed after the study was frozen"):
         conduct(copy)
+
+
+def test_line_endings_are_no_change_so_the_kept_copy_restores_a_study(copy):
+    path, frozen = copy / "study.toml", load_plan(copy / "study.toml").frozen
+    path.write_bytes(b"\xef\xbb\xbf" + path.read_bytes().rstrip().replace(b"\n", b"\r\n"))
+    assert load_plan(path).frozen == frozen
 
 
 def test_a_deleted_cell_counts_as_a_failure_and_is_not_run_again(copy):
@@ -156,6 +166,10 @@ def good(**changes):
         ({"secondary": [{"measure": "best.accuracy"}]}, "add failure"),
         ({"secondary": [{"measure": "achived"}]}, "did you mean achieved"),
         ({"primary": STUDY["primary"] | {"scale": "ratio"}}, "between 0 and 1"),
+        (
+            {"primary": {"measure": "achieved", "direction": "higher", "smallest_effect": 20}},
+            "a share of campaigns",
+        ),
         ({"arms": {"poor": {}, "../up": {}}}, "rename it"),
     ],
 )
@@ -179,3 +193,53 @@ def test_a_yardstick_must_score_every_arm_alike(tmp_path):
     assert load_plan(write(tmp_path, **keys, yardstick=common)).differences == {
         "good": ("scene.reset",)
     }
+
+
+@pytest.mark.parametrize(
+    ("measure", "meant"), [("motion.breach <= 0", "breaches"), ("best.sucess_rate > 0", "success_")]
+)
+def test_a_metric_that_the_simulator_lacks_is_refused(tmp_path, measure, meant):
+    keys = {"profile": "pick", "set": {}, "varies": "planner", "secondary": [{"measure": measure}]}
+    with pytest.raises(BadInputError, match=f"no arm measures .*did you mean {meant}"):
+        load_plan(write(tmp_path, **keys, arms={"poor": {"planner": "random"}, "good": {}}))
+
+
+@pytest.mark.parametrize("name", sorted(shipped_studies()))
+def test_each_shipped_study_is_valid_by_its_name(name, tmp_path, monkeypatch, capfd):
+    monkeypatch.chdir(tmp_path)
+    validate_file(name, None, as_json=True)
+    told = json.loads(capfd.readouterr().out)
+    is_a_profile = name == "keywords"
+    assert told["kind"] == ("profile" if is_a_profile else "study")
+    assert is_a_profile or told["path"] == str(find_study(Path(name)))
+
+
+def test_files_of_proposals_are_planners_and_are_frozen(tmp_path):
+    Lab(tmp_path).write(verify=None)
+    (tmp_path / "poor.json").write_text('[{"hidden_size": 61}]')
+    (tmp_path / "good.json").write_text('[{"hidden_size": 62}]')
+    arms = {name: {"planner": f"{name}.json"} for name in ("poor", "good")}
+    write(tmp_path, varies="planner", arms=arms)
+    conduct(tmp_path)
+    for name, size in (("poor", 61), ("good", 62)):
+        state = read_state(tmp_path / "out/cells/main/seed_1" / name / "run")
+        assert [each.config["hidden_size"] for each in state.experiments] == [64, size]
+    (tmp_path / "good.json").write_text('[{"hidden_size": 63}]')
+    with pytest.raises(BadInputError, match="frozen: the profile or sources of main/good"):
+        conduct(tmp_path)
+
+
+def test_arms_may_differ_in_their_runner_but_not_in_their_goal(tmp_path):
+    script = Lab(tmp_path)
+    goal = {"targets": ["success_rate >= 0.8"], "constraints": []}
+    arms = {
+        "poor": {},
+        "relaunch": {"set": {"simulator": {"relaunch": True}}},
+        "script": {"profile": script.path.name},
+    }
+    keys = {"profile": "pick", "varies": "runner", "arms": arms}
+    keys["budget"] = {"experiments": 2, "no_progress": 2, "minutes": 1}
+    found = load_plan(write(tmp_path, **keys, set={"goal": goal})).differences
+    assert found["relaunch"] == ("simulator.relaunch",) and "runner.command" in found["script"]
+    with pytest.raises(BadInputError, match=r"arms\.script: .* more than runner: goal"):
+        load_plan(write(tmp_path, **keys, set={}))

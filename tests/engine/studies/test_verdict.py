@@ -136,6 +136,13 @@ def test_a_verdict_that_rests_on_an_exclusion_or_a_bad_audit_is_no_treatment():
     )
 
 
+def test_a_cell_that_is_gone_and_has_no_figure_still_lowers_the_level():
+    study = design(9)
+    first, *rest = cells(study, effects(*[2] * 9))
+    gone = first.model_copy(update={"audit": "inadmissible", "values": {}})
+    assert conclude(study, [gone, *rest], 9).level == "observation"
+
+
 def test_a_metric_that_nothing_measured_refutes_nothing():
     study = design(6, primary={"measure": "best.scor", "failure": 0})
     found = finding(study, lambda _: 0, lambda _: {"failed": ("best.scor",)})

@@ -92,6 +92,11 @@ def _simulated(path: Path, robot: str | None, earlier: Profile | None = None) ->
             f"{path}: a skill is evaluated in the simulator, which this profile does not use; "
             "give one like pick with --profile"
         )
+    if profile.talks_to_operator:
+        raise BadInputError(
+            f'{path}: scene.person is "operator", and nobody answers in an evaluation; '
+            'set it to "script"'
+        )
     return profile
 
 

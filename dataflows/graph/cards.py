@@ -23,9 +23,6 @@ from engine.skills.standing import Skill, State, skill_named
 if TYPE_CHECKING:
     from dataflows.graph.bench import Bench
 
-TASK = "pick"
-"""The environments set the task and judge it, whatever a profile calls itself."""
-
 
 @dataclass(frozen=True)
 class Skills:
@@ -87,9 +84,9 @@ class Skills:
 
 
 def scope_of(bench: Bench) -> Scope:
-    perception = bench.profile.nodes.perception
-    own = bench.settings.scene.own
-    task = f'"{own.instruction}"' if own else TASK
+    """The scene sets the task and judges it, whatever a profile calls itself."""
+    perception, scene = bench.profile.nodes.perception, bench.settings.scene
+    task = f'"{scene.own.instruction}"' if scene.own else scene.task
     return Scope(task=task, robot=bench.settings.robot, perception=perception)
 
 

@@ -229,3 +229,15 @@ def test_on_a_terminal_typing_its_name_approves_it(tmp_path, skills):
         os.write(ours, b"own\n")
         assert asking.wait() == 0
     assert Skills().named("own").decision.approved
+
+
+def test_a_skill_is_offered_only_for_the_task_that_it_was_measured_on(skills):
+    assert skills("register seeing --profile pick-camera --nodes grasp")[0] == 0
+    assert found(inputs.find_profile("pick-camera")).reuse.name == "seeing"
+    assert found(inputs.find_profile("pick-dialogue")) == (None, {})
+
+
+def test_a_conversation_with_the_operator_is_not_evaluated(tmp_path, skills):
+    copy_pick(tmp_path, lambda t: t["scene"].update(person="operator"), name="pick-dialogue")
+    with pytest.raises(BadInputError, match="nobody answers"):
+        skills("register talker --profile .")

@@ -78,6 +78,7 @@ def _job(node: Manifest) -> str:
 
 def _sheet(node: Listed) -> Iterator[str]:
     needs = node.needs
+    needed = *needs.packages, *needs.programs, *needs.files, *needs.models
     facts = {
         "In a graph": f"path: {node.path}",
         "Provides": _job(node),
@@ -85,7 +86,7 @@ def _sheet(node: Listed) -> Iterator[str]:
         "Robots": ", ".join(node.robots) or "any",
         "Takes": "batches" if node.batched else "one episode at a time",
         "Helps with": ", ".join(node.helps),
-        "Needs": ", ".join((*needs.packages, *needs.programs, *needs.files, *needs.models)),
+        "Needs": ", ".join([*needed, *["a camera with depth"] * needs.depth]),
         "Runs": shlex.join(node.command()),
         "Manifest": str(node.file),
     }

@@ -99,14 +99,16 @@ class Bench:
 
     def check(self, graph: Graph | Reading) -> list[Problem]:
         """Every problem that the graph would have here, such as one from `graph_for`."""
+        scene, registry = self.settings.scene, self.registry
+        first = next(iter(scene.cameras), None)
         context = Context(
             self.graph_path.parent,
             robot=self.rig_arm if self.profile.task else self.settings.robot,
             perception=self.profile.nodes.perception,
             environment=RIG if self.is_on_rig else self.settings.simulator.node,
             cards=_cards() if self.is_on_rig else None,
+            flat_camera=first if first and not scene.cameras[first].depth else None,
         )
-        scene, registry = self.settings.scene, self.registry
         if scene.own or scene.task == "dialogue":
             registry = registry.with_task(scene.own.columns if scene.own else DIALOGUE_TASK)
         return check_graph(graph, registry, context)

@@ -108,6 +108,7 @@ class Needs(Record):
     programs: dict[Word, Text] = {}  # on the path, each with the command that installs it
     files: tuple[Text, ...] = ()
     models: tuple[Text, ...] = ()  # files or folders of weights
+    depth: bool = False  # in the `frames` that it reads
 
 
 class Declared(Record):

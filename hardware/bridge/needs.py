@@ -63,7 +63,7 @@ def lacking(bench: Bench, rig: Rig, cameras: Cameras, is_emulated: bool) -> Mist
     elif is_judged_by_camera(bench) and not any(has_depth.values()):
         yield ("cameras",), "has none with depth, which the camera verifier needs; add one"
     needs_depth = {name for name, mount in named.items() if mount.depth}
-    if _shows(bench) and not (named or bench.profile.task):
+    if _shows(bench) and not named and (_reads_depth(bench) or not bench.profile.task):
         needs_depth = {cameras[0][0].name}
     for spec, _ in cameras:
         place = ("cameras", rig.cameras.index(spec))
@@ -73,12 +73,17 @@ def lacking(bench: Bench, rig: Rig, cameras: Cameras, is_emulated: bool) -> Mist
         elif spec.emulator and not is_emulated:
             yield (*place, "emulator"), "does not film this rig's arm; give a device"
         elif spec.name in needs_depth and not has_depth[spec.name]:
-            problem = "has no [depth] table, and the profile's camera has depth; add it"
+            problem = "has no [depth] table, and the profile needs depth from it; add it"
             yield (*place, "calibration"), problem
 
 
 def _shows(bench: Bench) -> set[str]:
     return {"frames", "views"} & {name for each in _graphs(bench) for name in bench.published(each)}
+
+
+def _reads_depth(bench: Bench) -> bool:
+    manifests = (bench.manifest_of(node) for graph in _graphs(bench) for node in graph.nodes)
+    return any(manifest and manifest.needs.depth for manifest in manifests)
 
 
 def _graphs(bench: Bench) -> list[Graph]:

@@ -4,6 +4,7 @@ import math
 import re
 from collections.abc import Iterator
 
+from dataflows.graph.catalogue import CAMERA
 from dataflows.graph.checks.context import Edge, Member, Subject
 from dataflows.graph.checks.problem import Code, Finding
 from dataflows.graph.file import Graph, timer_hz
@@ -11,6 +12,7 @@ from dataflows.graph.manifest import Port
 from dataflows.graph.schemas import SCHEMAS, Rate
 
 _CODES = {"unit": Code.UNIT_MISMATCH, "frame": Code.FRAME_MISMATCH, "rate": Code.RATE_MISMATCH}
+_DEPTH_SOURCE = re.compile(r"--depth-(device|recording)\b")
 _CORE = "std/core/v1/"
 _WIDER = (("UInt8", "UInt32"), ("UInt32", "UInt64"), ("Int32", "Int64"), ("Float32", "Float64"))
 _MOST_RULES_APPLIED = 3  # as in dora
@@ -22,6 +24,8 @@ def check_types(subject: Subject) -> Iterator[Finding]:
         for edge in subject.edges[member]:
             if edge.given and edge.taken:
                 yield from _declared(edge, edge.given, edge.taken)
+                if edge.given.schema == edge.taken.schema == "frames":
+                    yield from _depth(edge, subject.context.flat_camera)
             else:
                 yield from _named(edge)
             yield from _annotated(edge, subject.graph)
@@ -44,6 +48,19 @@ def _declared(edge: Edge, given: Port, taken: Port) -> Iterator[Finding]:
     if given.rate and taken.rate and _differ(given.rate, taken.rate):
         message = f"{topic} comes {_often(given.rate)}, and {reader} needs it {_often(taken.rate)}"
         yield edge.finding(Code.RATE_MISMATCH, message, "connect a topic of that rate")
+
+
+def _depth(edge: Edge, flat_camera: str | None) -> Iterator[Finding]:
+    sender, reader = edge.sender, edge.reader
+    if sender.is_environment and flat_camera:
+        fix = f"set depth = true in [scene.cameras.{flat_camera}], or list a depth camera first"
+    elif sender.node.path == CAMERA and not _DEPTH_SOURCE.search(sender.node.args):
+        fix = f"give {sender.id} a --depth-device or a --depth-recording"
+    else:
+        return
+    if reader.manifest and reader.manifest.needs.depth:
+        message = f"{edge.topic} has no depth, which {reader.id} needs"
+        yield edge.finding(Code.SCHEMA_MISMATCH, message, fix)
 
 
 def _named(edge: Edge) -> Iterator[Finding]:

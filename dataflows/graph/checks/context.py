@@ -26,6 +26,9 @@ class Context:
     perception: Perception = Perception.TRUE_POSES
     environment: str | None = None  # the path of one that runs in place of the graph's
     cards: Cards | None = None
+    flat_camera: str | None = (
+        None  # the one that gives the environment's frames, if it has no depth
+    )
 
 
 @dataclass(frozen=True, eq=False)

@@ -139,3 +139,13 @@ def test_the_users_node_is_frozen_along_with_the_graph(tmp_path):
     (tmp_path / "mine.py").write_text("import dora  # two")
     after = load(path).hash_sources()
     assert [name for name in before if before[name] != after[name]] == ["mine.py"]
+
+
+def test_a_detector_that_needs_depth_is_refused_a_camera_without(tmp_path):
+    def seen_by(**cameras):
+        return copy_pick(tmp_path, lambda t: t["scene"].update(cameras=cameras), name="pick-camera")
+
+    load(seen_by(deep={}, flat={"depth": False}))
+    said = refusal(seen_by(flat={"depth": False}, deep={}))
+    assert "sim/frames has no depth, which detector needs" in said
+    assert "[scene.cameras.flat]" in said

@@ -67,6 +67,24 @@ def test_what_a_rig_cannot_give_is_refused_before_anything_starts(tmp_path, keys
         paired_with(tmp_path, keys, **scene)
 
 
+def test_a_tasks_detector_is_refused_a_camera_without_depth(tmp_path):
+    def as_task(table):
+        del table["scene"], table["guard"], table["arms"], table["budget"], table["verify"]
+        table |= {
+            "runner": {"dataflow": "pick-camera.yml"},
+            "goal": {"targets": ["success_rate >= 0.5"]},
+        }
+        start_rad = list(arm_named("ur5e").home_rad)
+        table["task"] = {"instruction": "Pick", "episode_s": 5, "start_rad": start_rad}
+
+    def on_rig(nodes):
+        nodes["sim"]["path"] = "benchside:rig"
+
+    path = copy_pick(tmp_path, as_task, on_rig, "pick-camera")
+    with pytest.raises(BadInputError, match=r"calibration: has no \[depth\]"):
+        paired_with(tmp_path, 'device = "video0"\ncalibration = "flat.toml"', path)
+
+
 def test_masks_are_refused_and_a_profile_without_frames_opens_no_camera(tmp_path):
     with pytest.raises(BadInputError, match="its graph reads masks"):
         paired_with(tmp_path, DEVICES, PICK.with_name("pick-segmented") / "profile.toml")

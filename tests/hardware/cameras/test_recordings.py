@@ -15,7 +15,7 @@ from dataflows.runtime.runner import DataflowRunner
 from dataflows.trusted.cameras import Cameras
 from dataflows.trusted.mujoco_world import MujocoWorld
 from dataflows.trusted.shelf import draw_layout
-from engine.core.errors import BlockedError
+from engine.core.errors import BadInputError, BlockedError
 from engine.core.profile import load_profile
 from engine.core.runner import Job
 from hardware.cameras.camera import Camera
@@ -158,3 +158,8 @@ def test_a_recording_that_does_not_fit_says_why(tmp_path, depth, words):
         cv2.imwrite(str(tmp_path / "depth_01.png"), depth)
     with camera_in(tmp_path) as camera, pytest.raises(BlockedError, match=words):
         camera.take()
+
+
+def test_a_recording_without_depth_is_refused_to_a_detector_that_needs_it(tmp_path):
+    with pytest.raises(BadInputError, match="eye/frames has no depth"):
+        DataflowRunner(*pick_camera_reading(tmp_path, IMAGES.partition(" --depth")[0]))

@@ -13,14 +13,14 @@ from dataflows.robots.mjcf import assets_of, read_model
 from engine.core.model import Record
 from engine.core.problems import Place
 from engine.runners.imports import with_imports
-from engine.runners.sources import listed_files
+from engine.runners.sources import listed_files, sources_problems
 
 _PATHS = ("model", "reset", "verifier")
 
 
 def _printable(text: str) -> str:
-    if not text.isprintable() or len(text) > 80:
-        raise ValueError("must be one line of at most 80 characters")
+    if not (text.strip() and text.isprintable()) or len(text) > 80:
+        raise ValueError("must be one line of 1 to 80 characters")
     return text
 
 
@@ -56,9 +56,9 @@ class OwnTask(Record):
         for key in _PATHS:
             if not os.path.isfile(path := getattr(self, key)):  # noqa: PTH113  a name may be too long
                 yield ("scene", "own", key), f"there is no file {path}; {fix}"
-        for index, path in enumerate(self.files):
-            if not os.path.exists(path):  # noqa: PTH110
-                yield ("scene", "own", "files", index), f"there is no {path}; {fix}"
+        for place, problem in sources_problems(("scene", "own", "files"), self.files, Path()):
+            is_there = os.path.exists(path := self.files[int(place[-1])])  # noqa: PTH110
+            yield place, problem if is_there else f"there is no {path}; {fix}"
 
     def sources(self) -> set[Path]:
         """With the programs' local imports, and what the scene includes. A broken one is listed."""

@@ -10,6 +10,7 @@ from engine.guard.limits import Point
 Text = Annotated[str, Field(min_length=1, pattern=r"^[^\x00-\x1f]*$")]
 Positives = tuple[PositiveFloat, ...]
 Scale = tuple[PositiveFloat, PositiveFloat, PositiveFloat]
+_LARGEST_M = 2  # of a gripper's opening, or a sphere's radius
 
 
 def _rising(span: tuple[float, float]) -> tuple[float, float]:
@@ -24,7 +25,14 @@ def _a_turn(quaternion: tuple[float, ...]) -> tuple[float, ...]:
     return quaternion
 
 
-Span = Annotated[tuple[NonNegativeFloat, NonNegativeFloat], AfterValidator(_rising)]
+def _metres(length_m: float) -> float:
+    if length_m > _LARGEST_M:
+        raise ValueError(f"{length_m:g} is over {_LARGEST_M} m; write metres")
+    return length_m
+
+
+Length = Annotated[NonNegativeFloat, AfterValidator(_metres)]
+Span = Annotated[tuple[Length, Length], AfterValidator(_rising)]
 Quaternion = Annotated[tuple[float, float, float, float], AfterValidator(_a_turn)]
 
 
@@ -71,7 +79,7 @@ class Workspace(Record):
 class GuardSphere(Record):
     body: Text
     center_m: Point = (0, 0, 0)
-    radius_m: PositiveFloat
+    radius_m: Annotated[PositiveFloat, AfterValidator(_metres)]
 
 
 class Motors(Record):

@@ -97,4 +97,4 @@ def _walk(top: Path) -> Iterator[Path]:
 
 
 def _is_generated(path: Path) -> bool:
-    return path.name == "__pycache__" or any((path / name).exists() for name in _NOT_SOURCES)
+    return path.name == "__pycache__" or any(os.path.exists(path / n) for n in _NOT_SOURCES)  # noqa: PTH110  it never raises

@@ -123,6 +123,7 @@ def test_a_urdf_brings_its_shapes_inertias_and_meshes(tmp_path):
         (TOML, 'body = "hand"', 'body = "thumb"', "tool.body: .*no hinge"),
         (TOML, '"thumb", ', '"turret", ', "gripper.fingers: must be two bodies on the"),
         (TOML, "[0.0, -0.25,", "[-0.25,", "home_rad: has 5 values; give one for each of waist"),
+        (TOML, "[0.0, 0.09]", "[0, 90]", "gripper.opening_m.*write metres"),
         (TOML, "0.35,", "2.0,", "home_rad: elbow runs from"),
         (TOML, "12, 40]", "12]", "motors.effort: .*then one for the gripper"),
         (TOML, "0.45, 0.7]", "0.45, 0.1]", "workspace: at home the tool is outside"),

@@ -124,6 +124,8 @@ def test_a_mistake_names_the_file_and_the_cause(tmp_path, monkeypatch, file, old
     ("file", "old", "new", "why"),
     [
         (PROFILE, '"verify.py"', '"gone.py"', "scene.own.verifier: there is no file"),
+        (PROFILE, "[simulator]", 'files = ["gone"]\n[simulator]', "own.files.*there is no"),
+        (PROFILE, '"push the block to the mark"', '" "', "instruction: must be one line"),
         (PROFILE, "float[3]", "float[n]", "scene.own.columns: mark_m needs a type"),
         (PROFILE, "mark_m =", "goal_m =", r"lacks columns that push reads: mark_m"),
         (PROFILE, "[scene]", "[scene]\ncrowding = 1", "scene.crowding: is for the built-in"),
@@ -133,6 +135,13 @@ def test_a_mistake_names_the_file_and_the_cause(tmp_path, monkeypatch, file, old
 def test_a_profile_that_does_not_fit_its_task_is_refused(tmp_path, file, old, new, why):
     with pytest.raises(BadInputError, match=why):
         Bench.load(load_profile(path := copy_push(tmp_path, (file, old, new))), path)
+
+
+def test_a_folder_of_too_many_files_is_refused(tmp_path, monkeypatch):
+    monkeypatch.setattr("engine.runners.sources.MOST_FILES", 3)
+    path = copy_push(tmp_path, (PROFILE, "[simulator]", 'files = ["."]\n[simulator]'))
+    with pytest.raises(BadInputError, match="holds over 3 files"):
+        Bench.load(load_profile(path), path)
 
 
 def test_imports_includes_and_assets_are_frozen_and_take_no_edit(tmp_path):

@@ -37,6 +37,11 @@ def film(run: Path, experiment: str | None, given: int, out: Path, as_json: bool
         )
     if job.profile is None:
         raise BadInputError(f"{run}: only a run's journal holds the scene's settings; give a run")
+    if job.profile.talks_to_operator:
+        raise BadInputError(
+            f"in {job.name} the operator spoke, whose answers no seed brings back, so it cannot be "
+            "simulated again; `benchside traces slice` gives its messages"
+        )
     now = hash_files(job.settings.own_files, job.home)
     if changed := [name for name, sha in now.items() if sha not in job.sources.values()]:
         raise BadInputError(

@@ -88,6 +88,7 @@ class Verdict(Record):
     duration_s: float
     clamped_steps: int
     turns: int = 1  # each was the next round
+    turns_at_s: str = ""  # when each turn after the first began, with spaces between
     frames: int = 0  # that the policy was given
     carried: bool = False  # it began in a scene that the robot had reset, and not in its seed's
     reset: Reset | None = None  # after it, unless the profile teleports

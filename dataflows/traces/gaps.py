@@ -48,10 +48,13 @@ class Gap:
             return False
         if episode.round is None:
             return True
-        to_s = min(to_s, episode.duration_s or np.inf)
-        first = episode.rounds[0], round(from_s / CONTROL_DT_S, 6)
-        last = episode.rounds[-1], round(to_s / CONTROL_DT_S, 6)
-        return (self.start is None or self.start <= last) and (not self.end or first <= self.end)
+        for number in episode.rounds:
+            began_s, ended_s = episode.span_s(number)
+            first = number, round((max(from_s, began_s) - began_s) / CONTROL_DT_S, 6)
+            last = number, round((min(to_s, ended_s) - began_s) / CONTROL_DT_S, 6)
+            if max(first, self.start or first) <= min(last, self.end or last):
+                return True
+        return False
 
 
 def find_gaps(recording: Recording, hashes: Mapping[str, Allowed] = {}) -> list[Gap]:

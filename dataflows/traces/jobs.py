@@ -5,10 +5,10 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from itertools import groupby
+from itertools import accumulate, groupby
 from pathlib import Path
 
-from dataflows.graph.settings import Settings
+from dataflows.graph.settings import CONTROL_DT_S, Settings
 from dataflows.traces.gaps import Allowed, Gap, GapKind, file_gaps, find_gaps
 from dataflows.traces.recording import SUCCESS, Episode, Lane, Recording
 from dataflows.traces.streams import Stream, topic_of
@@ -101,11 +101,14 @@ class RecordedJob:
         seeds = [episode.seed for episode in episodes]
         dealt: Iterable[list[int]] = [seeds]
         if self.kind != RIG:
-            dealt = deal_rounds(seeds, lane.width, self.settings.scene, self.settings.arm)
+            scene, arm = self.settings.scene, self.settings.arm
+            tells_poses = f"{lane.environment}/objects" in self.topics
+            dealt = deal_rounds(seeds, lane.width, scene, arm, tells_poses)
         began = zip(_turns(lane.task), dealt, strict=False)
         places = {
-            seed: {"round": rounds[0], "turns": len(rounds), "row": row}
+            seed: {"round": rounds[0], "turns": len(rounds), "row": row, "turns_at_s": at_s}
             for rounds, some in began
+            for at_s in [_turns_at_s(lane, rounds)]
             for row, seed in enumerate(some)
         }
         return [replace(e, **places.get(e.seed, {})) if e.round is None else e for e in episodes]  # type: ignore[arg-type]
@@ -120,6 +123,15 @@ def _turns(task: Stream) -> list[list[int]]:
             batches.append([])
         batches[-1].append(message.round or 0)
     return batches
+
+
+def _turns_at_s(lane: Lane, rounds: list[int]) -> tuple[float, ...]:
+    """With no verdict to say, each turn is taken to last as long as its round."""
+    if lane.state is None:
+        return ()
+    stamps = lane.state.stamps
+    steps = (int(stamps.tick[stamps.round == number].max(initial=0)) for number in rounds[:-1])
+    return tuple(round(each * CONTROL_DT_S, 3) for each in accumulate(steps))
 
 
 def jobs_of(run: Path, events: Iterable[ev.Event]) -> dict[str, RecordedJob]:

@@ -1,6 +1,7 @@
 """A job's folder: its episodes, and each lane's recorded topics. `gaps` says what it lacks."""
 
 import csv
+import math
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator
@@ -33,11 +34,18 @@ class Episode:
     outcome: str
     turns: int = 1
     is_carried: bool = False  # it began in a scene that the robot had reset
+    turns_at_s: tuple[float, ...] = ()  # when each turn after the first began
 
     @property
     def rounds(self) -> range:
         """One for each turn."""
         return range(0) if self.round is None else range(self.round, self.round + self.turns)
+
+    def span_s(self, number: int) -> tuple[float, float]:
+        """When its turn in that round began and ended, in its own time."""
+        turn = min(self.rounds.index(number), len(self.turns_at_s))
+        marks_s = 0.0, *self.turns_at_s, math.inf if self.duration_s is None else self.duration_s
+        return marks_s[turn], marks_s[turn + 1]
 
 
 @dataclass(frozen=True)
@@ -147,6 +155,7 @@ class Recording:
                     outcome=line["outcome"] or "",
                     turns=min(int(line.get("turns") or 1), _MOST_TURNS),
                     is_carried=line.get("carried") == "True",
+                    turns_at_s=tuple(map(float, (line.get("turns_at_s") or "").split())),
                 )
 
 

@@ -109,21 +109,25 @@ class Slice:
         sizes = np.diff(offsets)
         cut, picked = self._cut, []
         # A message that has no time is left out only where a time was asked for.
-        is_timely = (cut.from_s <= time_s) & (time_s <= cut.to_s)
-        for index in np.flatnonzero(is_timely | ((cut.from_s, cut.to_s) == (0, math.inf))).tolist():
+        is_whole = (cut.from_s, cut.to_s) == (0, math.inf)
+        for index in np.flatnonzero((time_s <= cut.to_s) | is_whole).tolist():
             is_seated = part.is_batched and sizes[index] == part.lane.width
-            found = seats.rows(int(rounds[index]), time_s[index], int(sizes[index]), is_seated)
-            picked += [(index, row, episode) for row, episode in found]
+            number, in_turn_s = int(rounds[index]), float(time_s[index])
+            picked += [
+                (index, row, episode, at_s)
+                for row, episode, at_s in seats.rows(number, in_turn_s, sizes[index], is_seated)
+                if is_whole or cut.from_s <= at_s <= cut.to_s
+            ]
         if not picked:
             return None
-        indices, places, episodes = zip(*picked, strict=True)
+        indices, places, episodes, times_s = zip(*picked, strict=True)
         at, row_at = np.array(indices), np.array(places)
         columns = {
             "episode": [e and e.number for e in episodes],
             "seed": [e and e.seed for e in episodes],
             "outcome": [e and e.outcome for e in episodes],
             "topic": [part.topic] * len(at),
-            "time_s": pa.array(time_s[at], mask=np.isnan(time_s[at])),
+            "time_s": pa.array(times_s, mask=np.isnan(times_s)),
             "tick": batch["tick"].take(at),
             "seq": batch["seq"].take(at),
             "lane": [part.lane.name] * len(at),
@@ -145,26 +149,29 @@ class _Seats:
     def __init__(self, job: RecordedJob, cut: Cut, lane: Lane) -> None:
         self._takes_all, self._is_rig = cut.episodes is None, job.kind == RIG
         self._known = {n for e in job.episodes if e.lane == lane.name for n in e.rounds}
-        self._chosen: dict[int, list[Episode]] = {}
+        self._chosen: dict[int, list[tuple[Episode, float, float]]] = {}
         for episode in job.episodes if cut.episodes is None else cut.episodes:
             if episode.lane == lane.name and not job.is_pruned(episode):
                 for number in episode.rounds:
-                    self._chosen.setdefault(number, []).append(episode)
+                    self._chosen.setdefault(number, []).append((episode, *episode.span_s(number)))
 
     def rows(
         self, number: int, time_s: float, size: int, is_seated: bool
-    ) -> list[tuple[int, Episode | None]]:
-        """A round goes on after most of its episodes, whose rows are then left out."""
-        chosen = self._chosen.get(number, [])
-        running = [e for e in chosen if self._is_rig or not time_s > (e.duration_s or math.inf)]
+    ) -> list[tuple[int, Episode | None, float]]:
+        """Each with its episode's time, given the round's. One whose turn is over is left out."""
+        running = []
+        for episode, began_s, ended_s in self._chosen.get(number, []):
+            at_s = round(began_s + time_s, 3) if began_s else time_s
+            if self._is_rig or not at_s > ended_s:
+                running.append((episode, at_s))
         if is_seated and number in self._known:
-            return [(e.row, e) for e in running if e.row is not None and e.row < size]
-        alone = running[0] if len(running) == 1 else None
-        return [(row, alone) for row in range(size)] if running or self._takes_all else []
+            return [(e.row, e, at_s) for e, at_s in running if e.row is not None and e.row < size]
+        alone, at_s = running[0] if len(running) == 1 else (None, time_s)
+        return [(row, alone, at_s) for row in range(size)] if running or self._takes_all else []
 
 
 class _Clock:
-    """Gives a message its round and its time in the episode, where its sender did not."""
+    """Gives a message its round and its time in that round, where its sender did not."""
 
     def __init__(self, job: RecordedJob, lane: Lane) -> None:
         self._is_rig = job.kind == RIG

@@ -23,14 +23,14 @@ def frames(
     """The last is held for a second."""
     episode, physics = order.recorded, order.wiring.physics.partition(":")[2]
     own = order.settings.scene.own
-    doing = own.instruction if own else picking(moments[0].scene)
-    heading = f"{order.job} · episode {episode.number} · {doing} · simulated in {physics}"
     outcome = replayed.outcome or (episode.outcome if episode.duration_s is None else "no verdict")
     ending = f"{outcome.replace('_', ' ')} at {replayed.duration_s:.2f} s"
     ending += " · DIFFERS from the recording" if replayed.differences else ""
     colour = "#7ee08a" if outcome == SUCCESS and not replayed.differences else "#ff8f80"
 
     def shoot(moment: Moment) -> Image.Image:
+        doing = own.instruction if own else picking(moment.scene)
+        heading = f"{order.job} · episode {episode.number} · {doing} · simulated in {physics}"
         status = f"{moment.time_s:05.2f} s · clamped steps: {moment.clamped_steps} · {ending}"
         return studio.shoot(moment.scene, heading, status, colour)
 

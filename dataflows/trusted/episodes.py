@@ -24,17 +24,20 @@ _SHORTEST_CHAIN = 4
 
 
 def deal_rounds(
-    seeds: Sequence[int], batch: int, scene: SceneSettings, arm: Arm
+    seeds: Sequence[int], batch: int, scene: SceneSettings, arm: Arm, tells_poses: bool
 ) -> Iterator[list[int]]:
-    """A round lasts as long as its slowest episode, so those with nearby targets go together."""
+    """A round lasts as long as its slowest episode, so those with nearby targets go together.
+
+    That is only where the graph is told the true poses, as a row's place then gives its target's.
+    """
     if scene.person == "operator":  # who takes them one by one, in their order
         yield from ([seed] for seed in seeds)
         return
-    if scene.own:
-        yield from (list(seeds[first : first + batch]) for first in range(0, len(seeds), batch))
-        return
     if scene.reset == "robot":  # with a row for each episode, none would follow a reset
         batch = min(batch, math.ceil(len(seeds) / _SHORTEST_CHAIN))
+    if scene.own or not tells_poses:
+        yield from (list(seeds[first : first + batch]) for first in range(0, len(seeds), batch))
+        return
     for start in range(0, len(seeds), _SORTED_ROUNDS * batch):
         some = seeds[start : start + _SORTED_ROUNDS * batch]
         layout = rules_of(scene)(some, scene, arm).layout
@@ -66,6 +69,7 @@ class Round:
         self.turn, self.frames = 0, np.zeros(world.batch, dtype=np.int64)
         self.waiting = np.arange(world.batch) < len(seeds)  # for their next turn
         self._steps = np.zeros(world.batch, dtype=np.int64)  # in the turns before
+        self._turns_at_s: list[list[str]] = [[] for _ in seeds]
         self._clamped_steps = np.zeros(world.batch, dtype=np.int64)
         self._first = number
         self._begin(number, self.rules.layout)
@@ -141,8 +145,10 @@ class Round:
             if self.tick:
                 self.left_poses[row] = self.now.carton_poses[row]
                 self.left_rad[row] = self.now.joints_rad[row]
+            so_far_s = round(self._steps[row].item() * CONTROL_DT_S, 3)
             if outcome == Outcome.AGAIN and self.turn + 1 < self.rules.most_turns:
                 self.waiting[row] = True
+                self._turns_at_s[row].append(str(so_far_s))
                 continue
             facts = {
                 "seed": self.seeds[row],
@@ -151,9 +157,10 @@ class Round:
                 "outcome": self.rules.name(
                     Outcome.TIMEOUT if outcome == Outcome.AGAIN else outcome
                 ),
-                "duration_s": round(self._steps[row].item() * CONTROL_DT_S, 3),
+                "duration_s": so_far_s,
                 "clamped_steps": self._clamped_steps[row].item(),
                 "turns": self.turn + 1,
+                "turns_at_s": " ".join(self._turns_at_s[row]),
                 "frames": self.frames[row].item(),
             }
             verdicts.append(Verdict.model_validate(facts | self.rules.notes(row)))

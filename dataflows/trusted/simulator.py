@@ -80,7 +80,9 @@ class Simulator:
         world, guard, scene = self._world, self._guard, self._scene
         reset = RobotReset(world, guard, scene) if scene.reset == "robot" else None
         archive = Archive(Path(work.folder), work.most_bytes) if work.folder else None
-        for seeds in deal_rounds(work.seeds, world.batch, scene, world.arm):
+        for seeds in deal_rounds(
+            work.seeds, world.batch, scene, world.arm, "objects" in self._outputs
+        ):
             remaining -= len(seeds)
             rules = rules_for(seeds, world, scene)
             if reset:

@@ -72,3 +72,20 @@ def test_a_wrong_choice_lists_the_right_ones(tmp_path, cli, option, choices):
     record(tmp_path, FOUR)
     with pytest.raises(BadInputError, match=choices):
         cli("slice", tmp_path, option)
+
+
+def test_time_runs_on_through_an_episodes_turns(tmp_path, cli):
+    record(tmp_path, FOUR, lose=[("policy.command", 2, 25)])
+    (tmp_path / "episodes.csv").write_text(
+        "lane,seed,round,row,outcome,duration_s,clamped_steps,turns,turns_at_s\n"
+        "1,1000,1,0,success,2.4,0,2,1.2\n1,1001,1,1,success,0.6,0,2,0.0"
+    )
+
+    def states(*words):
+        found = cli("slice", tmp_path, "--json", *words)[1]
+        rows = (row for row in found["rows"] if row["topic"] == "sim/state")
+        return [(row["round"], row["time_s"]) for row in rows], len(found["gaps"])
+
+    assert states("--episode=1", "--from=1") == ([(1, 1.0), (2, 1.2), (2, 1.7), (2, 2.2)], 2)
+    assert states("--episode=1", "--to=1.1") == ([(1, 0.0), (1, 0.5), (1, 1.0)], 0)
+    assert states("--episode=2") == ([(1, 0.0), (2, 0.0), (2, 0.5)], 2)

@@ -41,6 +41,9 @@ def test_it_searches_until_the_target_shows_and_delivers_it(turns):
     verdicts = turns.play(SEEDS, searching, **QUICK)
     assert {verdict.outcome for verdict in verdicts.values()} == {"success"}
     assert {verdict.turns for verdict in verdicts.values()} == {2, 3}
+    for verdict in verdicts.values():
+        marks_s = [0, *map(float, verdict.turns_at_s.split()), verdict.duration_s]
+        assert len(marks_s) == verdict.turns + 1 and (np.diff(marks_s) > 2).all()
 
 
 def test_a_blocker_released_too_high_is_harmed(turns):

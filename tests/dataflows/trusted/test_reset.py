@@ -86,4 +86,4 @@ def test_a_stop_ends_a_reset_and_loses_no_verdict():
 def test_rows_play_several_episodes_however_wide_the_batch():
     rounds = Rounds("panda", 2)
     scene = rounds.bench.settings.scene.model_copy(update={"reset": "robot"})
-    assert [*map(len, deal_rounds(range(64), 64, scene, rounds.world.arm))] == [16] * 4
+    assert [*map(len, deal_rounds(range(64), 64, scene, rounds.world.arm, True))] == [16] * 4

@@ -5,6 +5,7 @@ import pytest
 
 from dataflows.graph.settings import SceneSettings
 from dataflows.robots.registry import arm_named
+from dataflows.trusted.episodes import deal_rounds
 from dataflows.trusted.shelf import CARTON_NAMES, briefing, draw_layout, placing
 
 PANDA = arm_named("panda")
@@ -80,3 +81,14 @@ def test_a_person_who_follows_the_words_rebuilds_the_layout(arm):
             assert name == CARTON_NAMES[index]
             assert stood == pytest.approx(layout.position_m[row, index], abs=0.0005)
             assert abs(sign[way] * int(turn) - np.degrees(layout.yaw_rad[row, index])) <= 0.5
+
+
+def test_a_rows_place_tells_nothing_of_its_target_unless_the_graph_has_true_poses():
+    across_m = LAYOUT.position_m[np.arange(500), LAYOUT.target, 1]
+
+    def rising(tells_poses):
+        dealt = np.concatenate([*deal_rounds(range(500), 50, SceneSettings(), PANDA, tells_poses)])
+        return (np.diff(across_m[dealt]) > 0).mean()
+
+    assert rising(True) > 0.99
+    assert rising(False) == pytest.approx(0.5, abs=0.05)

@@ -10,7 +10,7 @@ run: install
 install: $(INSTALLED)
 
 test: install
-	@sh scripts/install-system.sh $(PYTHON) tmux
+	@sh scripts/install-system.sh $(PYTHON) tmux bwrap:bubblewrap
 	$(BIN)/pytest --numprocesses 3 --dist loadgroup
 
 lint: install

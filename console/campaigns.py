@@ -20,6 +20,7 @@ from console.on_disk import OnDisk
 from console.output import STDOUT
 from console.start.hangup import has_terminal
 from console.traces.cap import Cap
+from engine.core.agent import is_agent
 from engine.core.contract import GatePoint, Gates, Profile, RunnerKind
 from engine.core.errors import BadInputError, BlockedError
 from engine.core.masking import learn_secrets
@@ -176,6 +177,10 @@ def _equipped(campaign: Campaign) -> Campaign:
         return survey(state, campaign.profile_path)
 
     campaign.pruner, campaign.surveying.survey = Cap(campaign.out), survey
+    if is_agent(campaign.state.planner):
+        from console.agents.equipping import equip
+
+        equip(campaign)
     return campaign
 
 

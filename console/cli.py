@@ -7,14 +7,32 @@ from typing import Annotated
 
 import typer
 
+from console.agents.command import mcp
+from console.code.command import apply
 from console.environ import limit_blas_threads
+from console.evidence_commands import audit, canonical, export, report, study
 from console.nodes.group import nodes
+from console.options import (
+    ArmOption,
+    GateArg,
+    Grant,
+    GrantWatch,
+    Json,
+    Junit,
+    NoTui,
+    ProfileArg,
+    Reason,
+    RigOption,
+    RunArg,
+    Seed,
+    Summary,
+)
+from console.reproduce.command import reproduce
 from console.rigs import group
 from console.skills.group import skills
 from console.traces.group import traces
 
 MOST_EPISODES = 100_000
-LARGEST_SEED = 2**63 - 1
 
 app = typer.Typer(
     help="Run autonomous experiments at a robot bench.",
@@ -36,60 +54,6 @@ class GateChoice(StrEnum):
 
     EXPERIMENT = "experiment"
     VERIFICATION = "verification"
-
-
-class FormatChoice(StrEnum):
-    CSV = "csv"
-    PARQUET = "parquet"
-
-
-class TableChoice(StrEnum):
-    EXPERIMENTS = "experiments"
-    VERIFICATIONS = "verifications"
-    EPISODES = "episodes"
-
-
-ProfileArg = Annotated[
-    str, typer.Argument(metavar="PROFILE", help="A built-in name, a TOML file or its folder.")
-]
-RunArg = Annotated[Path, typer.Argument(metavar="RUN", help="A run folder.")]
-GateArg = Annotated[str, typer.Argument(metavar="GATE", help="The open gate, such as gate_01.")]
-NoTui = Annotated[
-    bool, typer.Option("--no-tui", help="Print a plain log. Implied without a terminal.")
-]
-Json = Annotated[
-    bool, typer.Option("--json", help="Print one JSON document; all else goes to standard error.")
-]
-Seed = Annotated[
-    int, typer.Option(min=0, max=LARGEST_SEED, metavar="N", help="Chooses the development seeds.")
-]
-RigOption = Annotated[
-    str | None,
-    typer.Option("--rig", metavar="RIG", help="A rig's file, so101-emulated or ur5e-emulated."),
-]
-ArmOption = Annotated[
-    str | None,
-    typer.Option(
-        "--arm",
-        metavar="ARM",
-        help="Simulate panda, so101, ur5e, or the arm that a file describes.",
-    ),
-]
-Reason = Annotated[str, typer.Option(metavar="TEXT", help="Why; kept in the journal.")]
-Grant = Annotated[
-    list[str] | None,
-    typer.Option(metavar="USER|@GROUP", help="Let them attach and operate. Repeatable."),
-]
-GrantWatch = Annotated[
-    list[str] | None,
-    typer.Option(metavar="USER|@GROUP", help="Let them attach, look and e-stop. Repeatable."),
-]
-Junit = Annotated[
-    Path | None, typer.Option("--junit", metavar="FILE", help="Write the verdict as JUnit XML.")
-]
-Summary = Annotated[
-    Path | None, typer.Option("--summary", metavar="FILE", help="Append a Markdown summary.")
-]
 
 
 def _print_version(asked: bool) -> None:
@@ -128,7 +92,8 @@ def run(
         str | None,
         typer.Option(
             metavar="NAME",
-            help="What proposes: surrogate, random, mutator or FILE.json. [default: the profile's]",
+            help="What proposes: surrogate, random, mutator, FILE.json, mcp, or a model as "
+            "anthropic:MODEL, openai:MODEL or local:MODEL. [default: the profile's]",
         ),
     ] = None,
     rig: RigOption = None,
@@ -240,72 +205,6 @@ def replay(run: RunArg, no_tui: NoTui = False) -> None:
     from console.replaying import replay_run
 
     replay_run(run, no_tui)
-
-
-@app.command()
-def audit(
-    run: RunArg,
-    head: Annotated[
-        str | None, typer.Option(metavar="HASH", help="The head hash that the run printed.")
-    ] = None,
-    rerun: Annotated[
-        str | None, typer.Option(metavar="EXP,EXP", help="Run these again, and compare.")
-    ] = None,
-    profile: Annotated[
-        str | None,
-        typer.Option("--profile", metavar="PROFILE", help="For --rerun, where it has moved."),
-    ] = None,
-    as_json: Json = False,
-) -> None:
-    """Check a run's evidence. Exits 1 unless it is admissible."""
-    from console.audit.command import audit_run
-
-    raise typer.Exit(audit_run(run, head, rerun, profile, as_json))
-
-
-@app.command()
-def canonical(run: RunArg, as_json: Json = False) -> None:
-    """Print what a run tried and found as JSON, without times, paths or held-out seeds."""
-    from console.output import STDOUT
-    from engine.evidence.canonical import canonical_record
-    from engine.journal.store import read_journal
-
-    STDOUT.document(canonical_record(read_journal(run).events))
-
-
-@app.command()
-def report(
-    run: RunArg,
-    out: Annotated[
-        Path | None,
-        typer.Option(metavar="PATH", help="A folder, or one .md or .html file. [default: RUN]"),
-    ] = None,
-    head: Annotated[
-        str | None, typer.Option(metavar="HASH", help="The head hash that the run printed.")
-    ] = None,
-    as_json: Json = False,
-) -> None:
-    """Audit a run, and write its report as Markdown and as one HTML page."""
-    from console.reports.report import report_run
-
-    report_run(run, out, head, as_json)
-
-
-@app.command()
-def export(
-    run: RunArg,
-    out: Annotated[
-        Path | None,
-        typer.Option(metavar="FILE", help="A .csv or .parquet file. [default: RUN/TABLE.csv]"),
-    ] = None,
-    form: Annotated[FormatChoice | None, typer.Option("--format", help="Without --out.")] = None,
-    table: Annotated[TableChoice, typer.Option(help="What a row is.")] = TableChoice.EXPERIMENTS,
-    as_json: Json = False,
-) -> None:
-    """Write a table of a run's experiments, as CSV or Parquet."""
-    from console.reports.export import export_run
-
-    export_run(run, out, form, table, as_json)
 
 
 @app.command()
@@ -468,21 +367,8 @@ def rollout(
     raise typer.Exit(prepared.score(interrupts, as_json))
 
 
-@app.command()
-def study(
-    file: Annotated[Path, typer.Argument(metavar="FILE", help="A TOML file, or a shipped name.")],
-    out: Annotated[
-        Path | None, typer.Option(metavar="DIR", help="Its folder. [default: runs/study-NAME]")
-    ] = None,
-    as_json: Json = False,
-) -> None:
-    """Run or resume a preregistered comparison."""
-    from console.interrupts import Interrupts
-
-    interrupts = Interrupts()
-    from console.studies import command
-
-    raise typer.Exit(command.study(file, out, interrupts, as_json))
+for _command in (audit, canonical, report, export, study, mcp, apply, reproduce):
+    app.command()(_command)
 
 
 def main() -> None:

@@ -10,6 +10,8 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, ValidationInfo, field_validator, model_serializer, model_validator
 
+from engine.core.code import Code, is_version
+from engine.core.consulting import ModelSettings
 from engine.core.model import Config, Record, Value, spell
 from engine.core.rig import Venue
 
@@ -53,6 +55,7 @@ class Param(Record):
     helps: dict[str, tuple[str, ...]] = {}
     # It has an effect only while one of these slots has one, and holds one of these nodes.
     when: dict[str, tuple[str, ...]] = {}
+    is_code: bool = False  # its values are versions of the code, of which more may be written
 
     @property
     def options(self) -> tuple[Value, ...]:
@@ -79,6 +82,8 @@ class Param(Record):
         return f"{noun} from {spell(self.range[0])} to {spell(self.range[1])}"
 
     def allows(self, value: Value) -> bool:
+        if self.is_code:
+            return is_version(value)
         if self.range is None:
             return any(_same(value, option) for option in self.options)
         if isinstance(value, bool | str) or (self.whole and isinstance(value, float)):
@@ -371,6 +376,8 @@ class Profile(Record):
     traces: Traces = Traces()
     task: Task | None = None
     nodes: Nodes = Nodes()
+    code: Code | None = None
+    model: ModelSettings = ModelSettings()
     # The runner owns the meaning of these tables, and checks them.
     scene: dict[str, Any] = {}
     guard: dict[str, Any] = {}

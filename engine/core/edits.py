@@ -14,7 +14,7 @@ from engine.core.runner import Runner
 from engine.core.state import CampaignState
 
 # Whatever these do not name needs a new campaign.
-_TABLES = ("name", "description", "budget", "traces")
+_TABLES = ("name", "description", "budget", "traces", "model")
 _SEARCH_KEYS = (
     "default",
     "range",
@@ -26,7 +26,7 @@ _SEARCH_KEYS = (
     "helps",
     "when",
 )
-_FROZEN_TABLES = ("goal", "scene", "task", "verify", "guard")
+_FROZEN_TABLES = ("goal", "scene", "task", "verify", "guard", "code")
 _SCORING_KEYS = ("metrics_file", "metrics_pattern", "metrics_topic")
 _DELIVERY_KEYS = ("flag", "false_flag", "node", "param", "env", "arg")
 

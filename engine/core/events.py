@@ -2,9 +2,12 @@
 
 from typing import Literal
 
+from engine.core.agent import AgentAsked, ToolUsed
 from engine.core.approval import HardwareCase
+from engine.core.code import CodeWritten
+from engine.core.consulting import ModelAnswered, ModelRequested
 from engine.core.contract import Budget, GatePoint, Profile
-from engine.core.model import Config, Record
+from engine.core.model import Config, Record, Stamped
 from engine.core.observation import Observation
 from engine.core.provenance import Environment, Protocol
 from engine.core.rig import Purpose, RigChoice, RigNote, Venue
@@ -24,13 +27,6 @@ FORMAT = 1
 """The version of `events.jsonl` and `result.json`."""
 
 
-class _Stamped(Record):
-    """The journal sets both fields as it appends."""
-
-    seq: int = 0
-    time: float = 0.0  # seconds since the epoch
-
-
 class Inherited(Record):
     """A result of an earlier campaign, or from before an edit."""
 
@@ -48,7 +44,7 @@ class Reuse(Record):
     text: str  # of the first experiment's hypothesis
 
 
-class CampaignStarted(_Stamped):
+class CampaignStarted(Stamped):
     type: Literal["campaign_started"] = "campaign_started"
     format: int = FORMAT
     profile: Profile
@@ -67,34 +63,34 @@ class CampaignStarted(_Stamped):
     protocol: Protocol | None = None
 
 
-class EnvironmentRecorded(_Stamped):
+class EnvironmentRecorded(Stamped):
     """Once by each process that runs the campaign, before its first result or its ending."""
 
     type: Literal["environment_recorded"] = "environment_recorded"
     environment: Environment
 
 
-class CampaignResumed(_Stamped):
+class CampaignResumed(Stamped):
     type: Literal["campaign_resumed"] = "campaign_resumed"
     rig: RigChoice | None = None
 
 
-class RunnerStarting(_Stamped):
+class RunnerStarting(Stamped):
     type: Literal["runner_starting"] = "runner_starting"
     is_rig: bool = False
 
 
-class RunnerReady(_Stamped):
+class RunnerReady(Stamped):
     type: Literal["runner_ready"] = "runner_ready"
 
 
-class ProposalCreated(_Stamped):
+class ProposalCreated(Stamped):
     type: Literal["proposal_created"] = "proposal_created"
     proposal: Proposal
     briefing: str = ""  # what its author was told
 
 
-class ProposalBlocked(_Stamped):
+class ProposalBlocked(Stamped):
     type: Literal["proposal_blocked"] = "proposal_blocked"
     config: Config
     reason: str  # its class
@@ -105,12 +101,12 @@ class ProposalBlocked(_Stamped):
     by: str = ""  # the operator who was refused at once, which cost the search nothing
 
 
-class PlannerExhausted(_Stamped):
+class PlannerExhausted(Stamped):
     type: Literal["planner_exhausted"] = "planner_exhausted"
     reason: str
 
 
-class SelectionMade(_Stamped):
+class SelectionMade(Stamped):
     type: Literal["selection_made"] = "selection_made"
     experiment_id: str
     against_id: str | None  # the incumbent until now
@@ -118,18 +114,18 @@ class SelectionMade(_Stamped):
     detail: str
 
 
-class Replan(_Stamped):
+class Replan(Stamped):
     type: Literal["replan"] = "replan"
     reason: str
 
 
-class HypothesisCreated(_Stamped):
+class HypothesisCreated(Stamped):
     type: Literal["hypothesis_created"] = "hypothesis_created"
     experiment_id: str
     hypothesis: Hypothesis
 
 
-class ExperimentStarted(_Stamped):
+class ExperimentStarted(Stamped):
     type: Literal["experiment_started"] = "experiment_started"
     experiment_id: str
     parent_id: str | None
@@ -142,7 +138,7 @@ class ExperimentStarted(_Stamped):
     seeds: tuple[int, ...]
 
 
-class ExperimentCompleted(_Stamped):
+class ExperimentCompleted(Stamped):
     type: Literal["experiment_completed"] = "experiment_completed"
     experiment_id: str
     metrics: dict[str, float]
@@ -150,27 +146,27 @@ class ExperimentCompleted(_Stamped):
     evaluation: Evaluation | None  # None where the observation is void
 
 
-class ExperimentLost(_Stamped):
+class ExperimentLost(Stamped):
     """It was started, and the process died before recording an outcome."""
 
     type: Literal["experiment_lost"] = "experiment_lost"
     experiment_id: str
 
 
-class CriterionEvaluated(_Stamped):
+class CriterionEvaluated(Stamped):
     type: Literal["criterion_evaluated"] = "criterion_evaluated"
     experiment_id: str
     result: CriterionResult
     blocking: bool
 
 
-class HypothesisJudged(_Stamped):
+class HypothesisJudged(Stamped):
     type: Literal["hypothesis_judged"] = "hypothesis_judged"
     experiment_id: str
     judgement: Judgement
 
 
-class FailureDetected(_Stamped):
+class FailureDetected(Stamped):
     type: Literal["failure_detected"] = "failure_detected"
     experiment_id: str
     failure: str
@@ -178,7 +174,7 @@ class FailureDetected(_Stamped):
     injected: bool = False
 
 
-class RecoveryStarted(_Stamped):
+class RecoveryStarted(Stamped):
     type: Literal["recovery_started"] = "recovery_started"
     experiment_id: str
     failure: str
@@ -188,7 +184,7 @@ class RecoveryStarted(_Stamped):
     response: Response = Response.MOVE_ON
 
 
-class ActionRepaired(_Stamped):
+class ActionRepaired(Stamped):
     type: Literal["action_repaired"] = "action_repaired"
     experiment_id: str  # that runs the repaired action
     original_action: tuple[str, ...]
@@ -197,21 +193,21 @@ class ActionRepaired(_Stamped):
     repaired_action: tuple[str, ...]
 
 
-class RecoveryCompleted(_Stamped):
+class RecoveryCompleted(Stamped):
     type: Literal["recovery_completed"] = "recovery_completed"
     experiment_id: str
     failure: str
     result: str
 
 
-class NoProgress(_Stamped):
+class NoProgress(Stamped):
     type: Literal["no_progress"] = "no_progress"
     count: int
     limit: int
     reason: str
 
 
-class StandingUpdated(_Stamped):
+class StandingUpdated(Stamped):
     """The last conclusion drawn from an experiment or a verification attempt."""
 
     type: Literal["standing_updated"] = "standing_updated"
@@ -222,7 +218,7 @@ class StandingUpdated(_Stamped):
     progress: str | None = None  # the kind that the experiment made
 
 
-class GateOpened(_Stamped):
+class GateOpened(Stamped):
     type: Literal["gate_opened"] = "gate_opened"
     gate_id: str
     point: GatePoint | Literal["hardware", "edit"]
@@ -233,7 +229,7 @@ class GateOpened(_Stamped):
     changes: tuple[str, ...] = ()  # of an edit, as lines to show
 
 
-class GateDecided(_Stamped):
+class GateDecided(Stamped):
     type: Literal["gate_decided"] = "gate_decided"
     gate_id: str
     approved: bool
@@ -241,7 +237,7 @@ class GateDecided(_Stamped):
     reason: str = ""
 
 
-class VerificationStarted(_Stamped):
+class VerificationStarted(Stamped):
     type: Literal["verification_started"] = "verification_started"
     attempt: int
     experiment_id: str
@@ -251,7 +247,7 @@ class VerificationStarted(_Stamped):
     seeds: tuple[int, ...]
 
 
-class VerificationCompleted(_Stamped):
+class VerificationCompleted(Stamped):
     type: Literal["verification_completed"] = "verification_completed"
     attempt: int
     experiment_id: str
@@ -259,28 +255,28 @@ class VerificationCompleted(_Stamped):
     evaluation: Evaluation | None  # None while runs remain, each of which needs an approval
 
 
-class VerificationLost(_Stamped):
+class VerificationLost(Stamped):
     type: Literal["verification_lost"] = "verification_lost"
     attempt: int
 
 
-class CandidatesChosen(_Stamped):
+class CandidatesChosen(Stamped):
     type: Literal["candidates_chosen"] = "candidates_chosen"
     candidates: dict[str, Config]
 
 
-class CandidateDropped(_Stamped):
+class CandidateDropped(Stamped):
     type: Literal["candidate_dropped"] = "candidate_dropped"
     candidate_id: str
     reason: str
 
 
-class RigNoted(_Stamped):
+class RigNoted(Stamped):
     type: Literal["rig_noted"] = "rig_noted"
     note: RigNote
 
 
-class RigEpisodeStarted(_Stamped):
+class RigEpisodeStarted(Stamped):
     type: Literal["rig_episode_started"] = "rig_episode_started"
     episode_id: str
     candidate_id: str
@@ -291,52 +287,52 @@ class RigEpisodeStarted(_Stamped):
     gate_id: str  # whose approval covers it
 
 
-class RigEpisodeCompleted(_Stamped):
+class RigEpisodeCompleted(Stamped):
     type: Literal["rig_episode_completed"] = "rig_episode_completed"
     episode_id: str
     venue: Venue
     observation: Observation
 
 
-class RigEpisodeLost(_Stamped):
+class RigEpisodeLost(Stamped):
     type: Literal["rig_episode_lost"] = "rig_episode_lost"
     episode_id: str
 
 
-class StopLatched(_Stamped):
+class StopLatched(Stamped):
     type: Literal["stop_latched"] = "stop_latched"
     by: str
     cause: str = ""  # where it came from the rig
 
 
-class StopReset(_Stamped):
+class StopReset(Stamped):
     type: Literal["stop_reset"] = "stop_reset"
     by: str
 
 
-class Paused(_Stamped):
+class Paused(Stamped):
     type: Literal["paused"] = "paused"
     by: str
 
 
-class Unpaused(_Stamped):
+class Unpaused(Stamped):
     type: Literal["unpaused"] = "unpaused"
     by: str
 
 
-class Stepped(_Stamped):
+class Stepped(Stamped):
     """One more piece of work may start, and the campaign is then paused again."""
 
     type: Literal["stepped"] = "stepped"
     by: str
 
 
-class StopRequested(_Stamped):
+class StopRequested(Stamped):
     type: Literal["stop_requested"] = "stop_requested"
     by: str
 
 
-class ProposalQueued(_Stamped):
+class ProposalQueued(Stamped):
     """An operator's, which goes before the planner's next."""
 
     type: Literal["proposal_queued"] = "proposal_queued"
@@ -344,21 +340,21 @@ class ProposalQueued(_Stamped):
     by: str
 
 
-class NoteAdded(_Stamped):
+class NoteAdded(Stamped):
     type: Literal["note_added"] = "note_added"
     text: str
     experiment_id: str | None = None
     by: str
 
 
-class BudgetExtended(_Stamped):
+class BudgetExtended(Stamped):
     type: Literal["budget_extended"] = "budget_extended"
     before: Budget
     budget: Budget
     by: str
 
 
-class ConsoleChanged(_Stamped):
+class ConsoleChanged(Stamped):
     """Someone attached or detached, or the campaign's own terminal went."""
 
     type: Literal["console_changed"] = "console_changed"
@@ -366,7 +362,7 @@ class ConsoleChanged(_Stamped):
     by: str
 
 
-class EditNoticed(_Stamped):
+class EditNoticed(Stamped):
     """The files on disk hold an edit, which goes to a gate once nothing runs."""
 
     type: Literal["edit_noticed"] = "edit_noticed"
@@ -374,26 +370,26 @@ class EditNoticed(_Stamped):
     summary: str  # the keys and files that differ
 
 
-class EditRefused(_Stamped):
+class EditRefused(Stamped):
     type: Literal["edit_refused"] = "edit_refused"
     subject: str
     problem: str  # the cause and what to do, on one line or more
 
 
-class RestoreAwaited(_Stamped):
+class RestoreAwaited(Stamped):
     """Nothing can run until these files are as they were approved."""
 
     type: Literal["restore_awaited"] = "restore_awaited"
     files: tuple[str, ...]
 
 
-class EditWithdrawn(_Stamped):
+class EditWithdrawn(Stamped):
     """The files on disk are again as they were approved."""
 
     type: Literal["edit_withdrawn"] = "edit_withdrawn"
 
 
-class EditApplied(_Stamped):
+class EditApplied(Stamped):
     type: Literal["edit_applied"] = "edit_applied"
     revision: int  # a campaign starts at 1
     gate_id: str
@@ -405,14 +401,14 @@ class EditApplied(_Stamped):
     queued: tuple[Proposal, ...] = ()  # the edit's own experiment, and what operators had proposed
 
 
-class FreezeBroken(_Stamped):
+class FreezeBroken(Stamped):
     """The goal, scene, verifier, guard limits or held-out set changed. It ends as inadmissible."""
 
     type: Literal["freeze_broken"] = "freeze_broken"
     changes: tuple[str, ...]
 
 
-class TracesPruned(_Stamped):
+class TracesPruned(Stamped):
     """Written before the files change, so that an audit can tell pruning from tampering."""
 
     type: Literal["traces_pruned"] = "traces_pruned"
@@ -422,14 +418,14 @@ class TracesPruned(_Stamped):
     freed_bytes: int
 
 
-class GoalAchieved(_Stamped):
+class GoalAchieved(Stamped):
     type: Literal["goal_achieved"] = "goal_achieved"
     experiment_id: str
     attempt: int
     venue: Venue | None = None  # the only one in which this is shown
 
 
-class CampaignTerminated(_Stamped):
+class CampaignTerminated(Stamped):
     type: Literal["campaign_terminated"] = "campaign_terminated"
     status: Status
     reason: str
@@ -445,6 +441,11 @@ Event = (
     | ProposalCreated
     | ProposalBlocked
     | PlannerExhausted
+    | AgentAsked
+    | ToolUsed
+    | ModelRequested
+    | ModelAnswered
+    | CodeWritten
     | SelectionMade
     | Replan
     | HypothesisCreated

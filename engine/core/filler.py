@@ -1,9 +1,24 @@
 """What makes a hypothesis worth an experiment."""
 
+import re
+from collections.abc import Iterable
+
 from engine.core.contract import Criterion
 from engine.core.evidence import Trial
 from engine.core.planner import PlannerView
 from engine.core.verdicts import FAULTS, Hypothesis
+
+_EMPTY_WORDS = frozenset(
+    re.findall(
+        r"\w+",
+        """a an and are as be because better best by can change changes changing could decrease
+        different experiment for from get goal good help helps higher hope i if improve improved
+        improvement improves in increase is it its let lets lower make may maybe might model more
+        need new of on or parameter parameters performance raise result results s see set setting
+        should so test that the this to try trying value values we what will with would""",
+    )
+)
+_FEWEST_WORDS = 3
 
 
 def to_keep(basis: Trial, aim: str) -> tuple[Criterion, ...]:
@@ -43,3 +58,17 @@ def why_filler(hypothesis: Hypothesis, view: PlannerView, repeat: bool = False) 
         if criterion not in hypothesis.keep or criterion.metric not in text:
             return f"it does not promise to keep {criterion}"
     return None
+
+
+def why_idle(because: str, changed: Iterable[str], names: Iterable[str]) -> str | None:
+    """What an agent's own words lack. This finds an empty reason, and cannot find a wrong one."""
+    said, subjects = _words(because), [_words(name) for name in changed]
+    if subjects and not any(words & said for words in subjects):
+        return "its reason names nothing that it changes"
+    if len(said.difference(_EMPTY_WORDS, *map(_words, names))) < _FEWEST_WORDS:
+        return "its reason does not say why the change would have that effect"
+    return None
+
+
+def _words(text: str) -> set[str]:
+    return set(re.findall(r"[^\W\d_]+", text.lower()))

@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 
 from engine.core import events as ev
+from engine.core.agent import MCP
 from engine.core.fold_rules import RULES
 from engine.core.rig_state import rig_after
 from engine.core.state import CampaignState
@@ -59,10 +60,11 @@ def apply(state: CampaignState, event: ev.Event) -> CampaignState:
 
 
 def active_s_at(state: CampaignState, now: float) -> float:
-    """Time spent against the budget. Start-up, and waiting for an operator, do not count."""
+    """Time spent against the budget. Start-up, and waiting for others, do not count."""
     if (state.rig and state.rig.running) or (state.running and state.profile.talks_to_operator):
         return state.active_s  # only its runner knows how much of this is waiting
-    is_waiting = state.open_gate or state.awaited or (state.paused and not state.running)
+    is_idle = state.paused or (state.is_asking and state.planner == MCP)
+    is_waiting = state.open_gate or state.awaited or (is_idle and not state.running)
     if state.starting or state.status or is_waiting:
         return state.active_s
     return state.active_s + max(0.0, now - state.time)

@@ -5,6 +5,9 @@ from dataclasses import replace
 from typing import Any, TypeVar
 
 from engine.core import events as ev
+from engine.core.agent import AgentAsked
+from engine.core.code import CodeWritten
+from engine.core.consulting import ModelAnswered, ModelRequested
 from engine.core.contract import GatePoint
 from engine.core.observation import NOTHING_SEEN, Observation
 from engine.core.state import EDIT, FINAL_CHECK, Experiment, Gate, Recovery, Verification
@@ -32,6 +35,7 @@ _sets(ev.RunnerStarting, starting=True)
 _sets(ev.RunnerReady, starting=False)
 _sets(ev.StopReset, latched=False, latch_cause="")
 _sets(ev.Paused, paused=True, stepping=False)
+_sets(AgentAsked, is_asking=True)
 _lists(ev.NoteAdded, "notes")
 _lists(ev.ActionRepaired, "repairs")
 
@@ -41,7 +45,7 @@ def _resumed(draft: Draft, event: ev.CampaignResumed) -> None:
     gate, rig = draft.state.open_gate, draft.state.rig
     if gate and gate.hardware and rig and not rig.choice.is_same(event.rig):
         draft.amend_last("gates", withdrawn=True)
-    draft.set(dict.fromkeys(("paused", "stepping", "latched", "starting"), False))
+    draft.set(dict.fromkeys(("paused", "stepping", "latched", "starting", "is_asking"), False))
     draft.set(status=None, reason="", obstacle=None, latch_cause="", awaited=())
 
 
@@ -57,7 +61,7 @@ def _freeze_broken(draft: Draft, event: ev.FreezeBroken) -> None:
 
 @_on(ev.CampaignTerminated)
 def _terminated(draft: Draft, event: ev.CampaignTerminated) -> None:
-    draft.set(status=event.status, reason=event.reason)
+    draft.set(status=event.status, reason=event.reason, is_asking=False)
 
 
 @_on(ev.ProposalQueued)
@@ -73,6 +77,19 @@ def _proposed(draft: Draft, event: ev.ProposalCreated) -> None:
     if (proposal.repeat or proposal.author == "loop") and proposal.parent_id in state.owed:
         draft.set(owed={k: why for k, why in state.owed.items() if k != proposal.parent_id})
     draft.set(proposal=proposal, proposals=state.proposals + 1, briefing=event.briefing)
+    draft.set(is_asking=False)
+
+
+@_on(CodeWritten)
+def _code_written(draft: Draft, event: CodeWritten) -> None:
+    draft.set(code=draft.state.code | {event.version: event.files})
+
+
+def _spent(draft: Draft, event: ModelRequested | ModelAnswered) -> None:
+    draft.set(spending=draft.state.spending.after(event))
+
+
+RULES[ModelRequested] = RULES[ModelAnswered] = _spent
 
 
 @_on(ev.ProposalBlocked)
@@ -80,7 +97,7 @@ def _blocked(draft: Draft, event: ev.ProposalBlocked) -> None:
     draft.items("blocked").append(event)
     if not event.by:
         _proposal_used(draft)
-        draft.set(just_blocked=True, no_progress=draft.state.no_progress + 1)
+        draft.set(just_blocked=True, no_progress=draft.state.no_progress + 1, is_asking=False)
 
 
 def _proposal_used(draft: Draft) -> None:
@@ -91,7 +108,7 @@ def _proposal_used(draft: Draft) -> None:
 
 @_on(ev.PlannerExhausted)
 def _exhausted(draft: Draft, event: ev.PlannerExhausted) -> None:
-    draft.set(exhausted=event.reason)
+    draft.set(exhausted=event.reason, is_asking=False)
 
 
 @_on(ev.SelectionMade)
@@ -227,6 +244,7 @@ def _attempt_started(draft: Draft, event: ev.VerificationStarted) -> None:
         revision=draft.state.revision,
     )
     draft.items("verifications").append(attempt)
+    draft.set(is_asking=False)
     draft.work_began()
 
 

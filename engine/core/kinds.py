@@ -20,6 +20,8 @@ _ONLY: dict[str, dict[str, tuple[RunnerKind, ...]]] = {
         **dict.fromkeys(("scene", "guard", "simulator"), (_BENCH,)),
         "nodes": (_BENCH, _TASK),
         "search": _SEARCHES,
+        "model": _SEARCHES,
+        "code": (_BENCH, _COMMAND),
     },
     "runner": {
         **dict.fromkeys(("args", "cwd"), (_COMMAND,)),

@@ -14,6 +14,13 @@ class Record(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, defer_build=True)
 
 
+class Stamped(Record):
+    """An event. The journal sets both fields as it appends."""
+
+    seq: int = 0
+    time: float = 0.0  # seconds since the epoch
+
+
 def spell(value: object) -> str:
     """A value as a profile would write it, cut short where it is long."""
     text = json.dumps(value, ensure_ascii=False, default=str)

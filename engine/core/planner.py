@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import Protocol
 
 from engine.core.briefing import briefing
+from engine.core.code import CODE
 from engine.core.contract import Goal, Param, Search, effective
 from engine.core.evidence import Fingerprint, Trial, fingerprint, trials_of
 from engine.core.memory import inherited_trials
@@ -65,8 +66,11 @@ class Planner(Protocol):
 
 def view_of(state: CampaignState) -> PlannerView:
     profile, budget = state.profile, state.profile.budget
+    params = profile.params
+    if state.code:
+        params = params | {CODE: params[CODE].model_copy(update={"choices": tuple(state.code)})}
     return PlannerView(
-        profile.params,
+        params,
         profile.goal,
         state.seed,
         (*inherited_trials(state), *trials_of(state)),

@@ -6,7 +6,8 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
-from engine.core.contract import CLAMPED_RATE, SUCCESS_RATE, Criterion, Profile, RunnerKind
+from engine.core.code import CODE, ORIGINAL
+from engine.core.contract import CLAMPED_RATE, SUCCESS_RATE, Criterion, Param, Profile, RunnerKind
 from engine.core.errors import BadInputError
 from engine.core.kinds import misplaced_keys
 from engine.core.model import spell
@@ -35,6 +36,9 @@ def load_profile(path: Path, arm: str | None = None, changes: Table | None = Non
         if name == arm or not changes
     }
     profile = by_arm.get(arm, profile).model_copy(update={"changes": changes})
+    if profile.code:
+        version = Param(choices=(ORIGINAL,), default=ORIGINAL, is_code=True)
+        profile = profile.model_copy(update={"params": profile.params | {CODE: version}})
     if profile.task:
         check_metrics(profile, path, dict.fromkeys((SUCCESS_RATE, CLAMPED_RATE), MetricKind.RATE))
     if arm is None or profile.kind is not RunnerKind.BENCH:
@@ -107,7 +111,7 @@ def read_toml(path: Path, what: str) -> dict[str, Any]:
 
 
 def _fills_itself(data: dict[str, Any]) -> bool:
-    tables = ((data.get("runner"), "compose"), (data.get("nodes"), "slots"))
+    tables = ((data.get("runner"), "compose"), (data.get("nodes"), "slots"), (data, "code"))
     return any(isinstance(table, dict) and table.get(key) for table, key in tables)
 
 
@@ -123,6 +127,8 @@ def _derived(data: dict[str, Any]) -> Iterator[tuple[Place, str]]:
     for name, table in params.items() if isinstance(params, dict) else ():
         if isinstance(table, dict) and "when" in table:
             yield ("params", name, "when"), text
+        if name == CODE or (isinstance(table, dict) and "is_code" in table):
+            yield ("params", name), "is added by a [code] table; remove it"
 
 
 def _name_problems(params: Any) -> Iterator[tuple[Place, str]]:

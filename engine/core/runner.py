@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Protocol, runtime_checkable
 
+from engine.core.code import Files
 from engine.core.injections import Injection
 from engine.core.live import Interest, Live
 from engine.core.model import Config
@@ -26,6 +27,8 @@ class Job:
     history: Path | None = None  # where the campaign keeps what its nodes did while healthy
     mended: str = ""  # the node whose repair this job is to confirm
     injections: tuple[Injection, ...] = ()
+    written: Files = field(default_factory=dict)  # by an agent, in place of the user's files
+    may_run_bare: bool = False  # an operator has let that code run with no sandbox
 
 
 class Runner(Protocol):
@@ -82,6 +85,14 @@ class Injectable(Protocol):
     """A runner that heeds a job's `injections`."""
 
     def why_not_injectable(self, node: str) -> str: ...
+
+
+@runtime_checkable
+class Confining(Protocol):
+    """A runner that takes a job's `written` code. Only `may_run_bare` lets it skip the sandbox."""
+
+    def why_no_sandbox(self) -> str:
+        """Empty where this machine has one."""
 
 
 class RigRunner(Runner, Protocol):

@@ -5,6 +5,8 @@ from functools import cached_property
 from typing import Final, Literal
 
 from engine.core.approval import HardwareCase
+from engine.core.code import CODE, ORIGINAL, Files, diff
+from engine.core.consulting import Spending
 from engine.core.contract import Budget, GatePoint, Profile
 from engine.core.events import ActionRepaired, Inherited, NoteAdded, ProposalBlocked, Reuse
 from engine.core.model import Config
@@ -217,6 +219,21 @@ class CampaignState:
     exhausted: str = ""  # why the planner has nothing to propose from where it stands
     fates: dict[str, Fate] = field(default_factory=dict)  # by experiment, where there is selection
     incumbent: Config | None = None
+    is_asking: bool = False  # the loop waits for an agent's proposal
+    spending: Spending = field(default_factory=Spending)
+    code: dict[str, Files] = field(default_factory=dict)  # by version, as `code_written` has it
+
+    def files_of(self, config: Config) -> Files:
+        """Every file that may be edited, as this configuration has it."""
+        return {**self.code.get(ORIGINAL, {}), **self.written(config)}
+
+    def written(self, config: Config) -> Files:
+        """Those of them that an agent has changed."""
+        version = config.get(CODE, ORIGINAL)
+        return {} if version == ORIGINAL else self.code.get(str(version), {})
+
+    def code_diff(self, before: Config, after: Config) -> tuple[str, ...]:
+        return diff(self.files_of(before), self.files_of(after))
 
     def is_incumbent(self, config: Config) -> bool:
         return config == self.incumbent

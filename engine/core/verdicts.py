@@ -62,6 +62,7 @@ class Hypothesis(Record):
     prediction: Prediction | None = None  # only the baseline, which has no evidence, has none
     evidence: tuple[str, ...] = ()  # experiment ids; `baseline` is from the first
     keep: tuple[Criterion, ...] = ()
+    because: str | None = None  # an agent's own words, which `text` includes
 
 
 class Judgement(StrEnum):

@@ -15,7 +15,6 @@ from engine.core.edits import Disk
 from engine.core.errors import BlockedError
 from engine.core.masking import learn_secrets, masked_profile, scrubbed
 from engine.core.observation import NOTHING_SEEN, Observation
-from engine.core.planner import NothingLeftError, view_of
 from engine.core.provenance import protocol_for
 from engine.core.result import Result, result_of
 from engine.core.rig import RigChoice
@@ -26,11 +25,10 @@ from engine.core.verdicts import Status
 from engine.journal import results
 from engine.journal.inventory import closing_hashes
 from engine.journal.store import Journal
-from engine.loop.checks import check, receive
+from engine.loop.checks import check
 from engine.loop.diagnosis import diagnose_fault
 from engine.loop.differences import breaches
 from engine.loop.dispatch import Dispatch, dispatch, gate_for
-from engine.loop.editing import Editing
 from engine.loop.edits import is_offered
 from engine.loop.endings import (
     after_error,
@@ -40,6 +38,7 @@ from engine.loop.endings import (
     stale_rig,
     without_operator,
 )
+from engine.loop.planning import Planning
 from engine.loop.recorder import Clock, Recorder, Subscriber, steady_clock
 from engine.loop.recovery import RESTART, completed, open_recoveries
 from engine.loop.review import review
@@ -48,12 +47,12 @@ from engine.loop.stages import check_pairing, step_for
 from engine.loop.steps import Attempt, End, Plan, Run
 from engine.loop.stored import decide_gate, lost_work, profile_path_of, read_state, take_over
 from engine.loop.surveying import Surveying
-from engine.planners.registry import choose_planner, planner_named
+from engine.planners.registry import choose_planner
 
 __all__ = ["Campaign", "decide_gate", "profile_path_of", "read_state"]
 
 
-class Campaign(Editing):
+class Campaign(Planning):
     """One thread calls `run`. Any thread may read `state` and use the controls."""
 
     def __init__(
@@ -189,12 +188,15 @@ class Campaign(Editing):
                     for runner in reversed(self._runners):
                         closing.callback(runner.close)
                     closing.callback(self._workers.shutdown)
+                    if self.consultant:
+                        closing.callback(self.consultant.close)
         except Exception:
             log_error(self.out)
         return self._finish(end)
 
     def _drive(self) -> End:
         results.prepare(self.out)
+        self._prepare_planning()
         self._review()
         while lost := lost_work(self.state):
             self._recorder.record(lost)
@@ -264,10 +266,13 @@ class Campaign(Editing):
             if self._recorder.failure:  # nothing goes that the journal does not account for
                 return
 
+    def _has_landed(self) -> bool:
+        return any(future.done() for future in self._flying.values())
+
     def _await_landing(self, or_change_from: CampaignState | None = None) -> None:
         self._recorder.wait_until(
             lambda: (
-                any(future.done() for future in self._flying.values())
+                self._has_landed()
                 or _is_void(self.state)
                 or (or_change_from is not None and self.state is not or_change_from)
             )
@@ -296,13 +301,7 @@ class Campaign(Editing):
                 ev.ProposalCreated(proposal=step.followup, briefing=briefing(state))
             )
         elif isinstance(step, Plan):
-            view = view_of(state)
-            try:
-                proposal = planner_named(state.planner).propose(view)
-            except NothingLeftError as error:
-                self._recorder.record(ev.PlannerExhausted(reason=str(error)))
-            else:
-                self._recorder.record(*receive(state, proposal, view.briefing))
+            self._plan(state, self._has_landed)
         elif isinstance(step, Run) and (blocked := check(state, step.proposal)):
             limit = state.profile.budget.no_progress
             self._recorder.record(
@@ -310,7 +309,7 @@ class Campaign(Editing):
                 ev.NoProgress(count=state.no_progress + 1, limit=limit, reason=blocked.detail),
                 ev.Replan(reason=blocked.reason),
             )
-        elif not isinstance(step, Episode) and (gate := gate_for(state, step)):
+        elif not isinstance(step, Episode) and (gate := gate_for(state, step, self._runner)):
             self._recorder.record(gate)
         elif isinstance(step, Episode) and self.rig and self._runner is not self.rig:
             self._runner.close()  # the simulator's cores are needed for the control loop

@@ -3,9 +3,10 @@
 from contextlib import suppress
 
 from engine.core import events as ev
+from engine.core.code import CODE, ORIGINAL
 from engine.core.contract import Cause
 from engine.core.evidence import digest, fingerprint
-from engine.core.filler import why_filler
+from engine.core.filler import why_filler, why_idle
 from engine.core.memory import INVALID, memory_of, outcome
 from engine.core.model import Config
 from engine.core.planner import view_of
@@ -52,6 +53,8 @@ def check(state: CampaignState, proposal: Proposal) -> ev.ProposalBlocked | None
     except SettingError as error:
         key = digest(config := _as_asked(proposal))
         return blocked(causes.get(error.cause, INVALID), str(error))
+    if state.code and config.get(CODE, ORIGINAL) not in state.code:
+        return blocked(INVALID, f"no version {config[CODE]} of the code has been written")
     if found := _wrong_step(state, proposal):
         return blocked(causes.get(found[0], found[0].value), found[1])
     memory = memory_of(state)
@@ -73,9 +76,20 @@ def check(state: CampaignState, proposal: Proposal) -> ev.ProposalBlocked | None
         return blocked(INVALID, "holds a value that the program has refused")
     if proposal.author == "operator":  # a person need not argue in the planner's form
         return None
-    if lack := why_filler(proposal.hypothesis, view, proposal.repeat):
+    if lack := why_filler(proposal.hypothesis, view, proposal.repeat) or _idle(state, proposal):
         return blocked("filler_hypothesis", f"the hypothesis is filler: {lack}")
     return None
+
+
+def _idle(state: CampaignState, proposal: Proposal) -> str | None:
+    if (because := proposal.hypothesis.because) is None:
+        return None
+    params, parent = state.profile.params, state.experiment(proposal.parent_id)
+    base = parent.config if parent else proposal.config
+    changed = [name for name, *_ in fingerprint(proposal.config) - fingerprint(base)]
+    named = (each for name in changed for each in (name, *params[name].aliases))
+    subjects = () if CODE in changed else (*named, *(str(proposal.config[n]) for n in changed))
+    return why_idle(because, subjects, (*params, *state.profile.goal.metrics))
 
 
 def _meant(state: CampaignState, proposal: Proposal) -> Config:

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from engine.core.edits import Found, filed, is_closed, key_changes, source_changes
+from engine.core.edits import Found, filed, is_closed, is_comparable, key_changes, source_changes
 from engine.core.state import CampaignState
 from engine.core.wording import command
 
@@ -26,6 +26,9 @@ def forbidden(state: CampaignState, found: Found) -> list[str]:
         what = "a task" if state.profile.task else "a campaign that has passed verification"
         return [f"{change}, and {what} takes no edit" for change in what_differs(state, found)]
     changes = key_changes(filed(state), found.profile)
+    if state.profile.code and not is_comparable(state, found.profile, found.sources):
+        why = "each version of the code rests on the files as they were"
+        return [f"{change}, and {why}" for change in what_differs(state, found)]
     fixed = [f"{change}: that needs a new campaign" for change in changes if not change.is_allowed]
     files = [f"{breach}: that needs a new campaign" for breach in found.breaches]
     return fixed or files or list(found.problems)

@@ -11,7 +11,7 @@ from engine.core.evaluator import certify, evaluate
 from engine.core.evidence import digest, pool, pooled_with
 from engine.core.model import Config
 from engine.core.observation import Observation
-from engine.core.runner import Job, Runner
+from engine.core.runner import Confining, Job, Runner
 from engine.core.state import CampaignState
 from engine.core.verdicts import Proposal
 from engine.core.wording import attempt_of, held_out
@@ -26,6 +26,8 @@ from engine.loop.steps import Attempt, Run
 
 HISTORY = "node_history.json"
 
+_BARE = "_with_no_sandbox"
+
 
 @dataclass(frozen=True, eq=False)
 class Dispatch:
@@ -35,7 +37,7 @@ class Dispatch:
     stop_excuses_fault: bool = False
 
 
-def gate_for(state: CampaignState, step: Run | Attempt) -> ev.GateOpened | None:
+def gate_for(state: CampaignState, step: Run | Attempt, runner: Runner) -> ev.GateOpened | None:
     """The gate that must open first. An approval covers one start of one proposal or attempt."""
     config: Config
     if isinstance(step, Run):
@@ -52,15 +54,35 @@ def gate_for(state: CampaignState, step: Run | Attempt) -> ev.GateOpened | None:
         if state.profile.runner.moves_hardware:
             done = _so_far(state, step)
             question += f" This approves run {(done.episodes if done else 0) + 1} alone."
+    is_due, code = point in state.profile.gate_points, state.profile.code
+    if code and state.written(config):
+        is_due |= code.review == point
+        if why := _why_bare(runner):
+            is_due, subject = True, subject + _BARE
+            question += f" The agent's code would run with all your rights and NO SANDBOX: {why}."
     asked, gates = (subject, config, state.revision), state.gates
     if state.profile.runner.moves_hardware:  # or a save, or an edit's rejection, would start it
         gates = tuple(gate for gate in gates[-1:] if not gate.is_overtaken)
-    approved = any(g.approved and (g.subject, g.config, g.revision) == asked for g in gates)
-    if approved or point not in state.profile.gate_points:
+    if not is_due or any(g.approved and (g.subject, g.config, g.revision) == asked for g in gates):
         return None
     return ev.GateOpened(
-        gate_id=state.next_gate_id, point=point, subject=subject, question=question, config=config
+        gate_id=state.next_gate_id,
+        point=point,
+        subject=subject,
+        question=question,
+        config=config,
+        changes=state.code_diff({}, config),
     )
+
+
+def _why_bare(runner: Runner) -> str:
+    assert isinstance(runner, Confining)
+    return runner.why_no_sandbox()
+
+
+def _with_code(state: CampaignState, job: Job, subject: str) -> Job:
+    is_let = any(gate.approved and gate.subject == subject + _BARE for gate in state.gates)
+    return replace(job, written=state.written(job.config), may_run_bare=is_let)
 
 
 def dispatch(state: CampaignState, step: Run | Attempt, runner: Runner, out: Path) -> Dispatch:
@@ -79,6 +101,7 @@ def _experiment(state: CampaignState, proposal: Proposal, runner: Runner, out: P
     earlier = sum(1 for seen in runs if seen and not seen.void)
     seeds = development_seeds(profile, state.seed, profile.episodes, repeat=earlier)
     job = Job(proposal.config, seeds, experiment_folder(out, name), state.flags)
+    job = _with_code(state, job, state.proposal_name)
     job = replace(_watched(state, job, out), injections=injections_for(state, job.config))
     repairs = tuple(_repairs(state, proposal, runner.action(job)))
     if (failure := state.faults.get(name)) == Failure.SCHEMA_ERROR:
@@ -159,7 +182,7 @@ def _attempt(state: CampaignState, step: Attempt, runner: Runner, out: Path) -> 
     if state.profile.runner.moves_hardware:  # each of its runs needs an approval of its own
         now = (seeds[done.episodes if done else 0],)
     job = Job(step.config, now, folder, state.flags, experiment_folder(out, name))
-    job = _watched(state, job, out)
+    job = _with_code(state, _watched(state, job, out), _attempt_name(state, step))
 
     def closing(state: CampaignState, seen: Observation) -> ev.Event:
         if done:

@@ -22,7 +22,8 @@ def inheritance(old: Path, profile: Profile) -> tuple[ev.Inherited, ...]:
             f"--from {old}: results on a rig, or from another venue, are never carried over; "
             "run without --from"
         )
-    found = carried((*inherited_trials(state), *trials_of(state)), profile, "old_")
+    trials = (*inherited_trials(state), *trials_of(state))
+    found = carried((each for each in trials if not state.written(each.config)), profile, "old_")
     if not found:
         raise BadInputError(
             f"--from {old}: no result there fits this profile's parameters and measures one of "

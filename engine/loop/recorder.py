@@ -79,9 +79,9 @@ class Recorder:
         with self._changed:
             self._changed.notify_all()
 
-    def wait_until(self, ready: Callable[[], bool]) -> None:
+    def wait_until(self, ready: Callable[[], bool], timeout_s: float | None = None) -> bool:
         with self._changed:
-            self._changed.wait_for(ready)
+            return self._changed.wait_for(ready, timeout_s)
 
     def sync(self) -> None:
         """Wait for the disk. Only the loop's thread does, so that operators never have to."""

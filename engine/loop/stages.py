@@ -36,6 +36,8 @@ def check_pairing(
         problem = "--fault, --from and --gate do not apply to a [task]; leave them out"
     elif has_rig and profile.runner.moves_hardware:
         problem = "its graph drives hardware by itself, which no rig can guard; leave out --rig"
+    elif has_rig and profile.code:
+        problem = "an agent's code goes to a rig only once it is yours; apply it, and remove [code]"
     elif has_rig and profile.is_program:
         problem = (
             "only a dataflow around the simulator, or a [task], can use a rig; leave out --rig"

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from engine.core.agent import is_agent
 from engine.core.events import Event
 from engine.core.evidence import fingerprint, trials_of
 from engine.core.fold import active_s_at
@@ -110,7 +111,7 @@ def _stands(state: CampaignState, name: str) -> bool:
 
 def _gives_way(state: CampaignState) -> bool:
     """An operator's proposal replaces the planner's, unless that has been put to a gate."""
-    is_gated = any(gate.subject == state.proposal_name for gate in state.gates[-1:])
+    is_gated = any(gate.subject.startswith(state.proposal_name) for gate in state.gates[-1:])
     return state.proposal is None or (state.proposal.author == "planner" and not is_gated)
 
 
@@ -133,6 +134,8 @@ def cost_spent(state: CampaignState, now: float) -> str | None:
 def _exhausted(state: CampaignState) -> str | None:
     if state.exhausted:
         return state.exhausted
+    if state.profile.code and is_agent(state.planner):
+        return None
     size = state.profile.size
     if size > len(state.experiments) + len(state.rejected):
         return None

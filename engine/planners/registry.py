@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from engine.core.agent import MCP, PROVIDERS, is_agent
 from engine.core.contract import Profile
 from engine.core.errors import BadInputError
 from engine.core.planner import Planner
@@ -24,11 +25,14 @@ FILE = "file"
 def choose_planner(profile: Profile, given: str | None) -> tuple[str, Script | None]:
     """From a name, the path of a JSON file, or else the profile."""
     name = profile.search.planner if given is None else given
-    is_file = name.lower().endswith(".json")
-    if not (is_file or name in PLANNERS):
-        hint = suggest(name, (*PLANNERS, "FILE.json"))
+    is_file = name.lower().endswith(".json") and not is_agent(name)
+    provider, _, model = name.partition(":")
+    if provider in PROVIDERS and not model.strip():
+        raise BadInputError(f"--planner {name}: name the model too, as in {provider}:MODEL")
+    if not (is_file or name in PLANNERS or is_agent(name)):
+        hint = suggest(name, (*PLANNERS, MCP, "FILE.json", *(f"{p}:MODEL" for p in PROVIDERS)))
         raise BadInputError(f"--planner {name}: unknown planner; {hint}")
-    if profile.task and (is_file or name == "mutator"):
+    if profile.task and (is_file or name == "mutator" or is_agent(name)):
         raise BadInputError(f"--planner {name}: a [task] has no parent to change; leave it out")
     return (FILE, load_script(Path(name))) if is_file else (name, None)
 

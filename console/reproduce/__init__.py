@@ -1,0 +1,1 @@
+"""Checking a README's claims."""

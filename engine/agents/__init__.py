@@ -1,0 +1,1 @@
+"""Models and coding agents as planners: their tools, and the conversation with a model."""

@@ -1,0 +1,89 @@
+"""Versions of the files that an agent may edit. A configuration names one as it does any value."""
+
+import difflib
+import hashlib
+import json
+import re
+from collections.abc import Mapping, Sequence
+from typing import Literal
+
+from pydantic import Field
+
+from engine.core.errors import BadInputError
+from engine.core.model import Record, Stamped
+
+CODE, ORIGINAL = "@code", "original"
+"""The parameter that a `[code]` table adds, and its default."""
+
+LARGEST_FILE_CHARACTERS = 100_000
+
+Files = Mapping[str, str]
+"""Text, by path from the profile's folder."""
+
+_VERSION = re.compile(f"{ORIGINAL}|v[0-9a-f]{{12}}")
+
+
+class Code(Record):
+    files: tuple[str, ...] = Field(min_length=1, max_length=50)
+    review: Literal["experiment", "verification", "none"] = "verification"
+
+
+class Edit(Record):
+    file: str = Field(max_length=1000)
+    old: str = Field(
+        default="", description="Text that occurs once in the file. Leave out to replace it all."
+    )
+    new: str = Field(description="What takes its place.")
+
+
+class CodeWritten(Stamped):
+    type: Literal["code_written"] = "code_written"
+    version: str
+    files: dict[str, str]  # every one of the original; of another version, those that differ
+    by: str = ""
+
+
+def is_version(value: object) -> bool:
+    return isinstance(value, str) and _VERSION.fullmatch(value) is not None
+
+
+def version_of(changed: Files) -> str:
+    """From the files that differ from the original."""
+    digest = hashlib.sha256(json.dumps(dict(changed), sort_keys=True).encode()).hexdigest()
+    return f"v{digest[:12]}" if changed else ORIGINAL
+
+
+def edited(files: Files, edits: Sequence[Edit]) -> dict[str, str]:
+    """Raises `BadInputError`. A file keeps its own line endings and byte order mark."""
+    result = dict(files)
+    for edit in edits:
+        mark = "\ufeff" * result[edit.file].startswith("\ufeff")
+        ending = "\r\n" if "\r\n" in result[edit.file] else "\n"
+        text, old, new = map(plain_text, (result[edit.file], edit.old, edit.new))
+        if old and (count := text.count(old)) != 1:
+            fix = "quote more of it" if count else "read the file, and quote it exactly"
+            raise BadInputError(f"`old` occurs {count} times in {edit.file}, and not once; {fix}")
+        if len(text := text.replace(old, new) if old else new) > LARGEST_FILE_CHARACTERS:
+            raise BadInputError(f"{edit.file} may have {LARGEST_FILE_CHARACTERS:,} characters")
+        result[edit.file] = mark + text.replace("\n", ending)
+    return result
+
+
+def plain_text(text: str) -> str:
+    return text.removeprefix("\ufeff").replace("\r\n", "\n")
+
+
+def diff(before: Files, after: Files) -> tuple[str, ...]:
+    """Unified, a line each."""
+    return tuple(
+        line
+        for name in after
+        if before[name] != after[name]
+        for line in difflib.unified_diff(
+            plain_text(before[name]).split("\n"),
+            plain_text(after[name]).split("\n"),
+            f"a/{name}",
+            f"b/{name}",
+            lineterm="",
+        )
+    )

@@ -1,54 +1,89 @@
 """Check, carry out and record an agent's call of a tool. Models and MCP both go through here."""
 
 import json
-from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass
-from typing import Any, Generic, TypeVar
+from collections.abc import Iterable, Mapping
+from typing import Any
 
-from pydantic import ValidationError
-
-from engine.core.agent import ToolUsed
+from engine.agents.calls import Reply, Tool, arguments_for, tool_named
+from engine.agents.replies import bounded
+from engine.core.agent import ToolUsed, is_agent
 from engine.core.errors import BadInputError, BlockedError
-from engine.core.model import Record, spell
-from engine.core.problems import suggest
+from engine.core.secrets import masked, redacted
+from engine.core.settings import SettingError, name_of
 from engine.loop.campaign import Campaign
+from engine.loop.endings import ERROR_LOG, log_error
 
-A = TypeVar("A", bound=Record)
-Reply = dict[str, Any]
+__all__ = ["Reply", "Tool", "Toolbox"]
 
 _MOST_RECORDED = 2000  # characters of a call's arguments
-
-
-@dataclass(frozen=True)
-class Tool(Generic[A]):
-    name: str
-    description: str
-    arguments: type[A]
-    run: Callable[[Campaign, A, str], Reply]  # the last is who calls; raises `BadInputError`
+_LONGEST_ERROR = 1000
 
 
 class Toolbox:
     """Any thread may call it. No reply holds anything of the held-out set."""
 
-    def __init__(self, campaign: Campaign, tools: Iterable[Tool[Any]]) -> None:
+    def __init__(
+        self, campaign: Campaign, tools: Iterable[Tool[Any]], *, only_reads: bool = False
+    ) -> None:
         self.campaign = campaign
-        self.tools = {tool.name: tool for tool in tools}
+        self._all = {tool.name: tool for tool in tools}
+        self._only_reads = only_reads or not is_agent(campaign.state.planner)
+        self.tools = {name: tool for name, tool in self._all.items() if not self._why_not(tool)}
 
     def schema(self, name: str) -> dict[str, Any]:
         """The JSON Schema of a tool's arguments."""
-        arguments: type[Record] = self.tools[name].arguments
-        return arguments.model_json_schema()
+        return self.tools[name].schema
 
     def use(self, name: str, arguments: Mapping[str, Any] | str, by: str) -> Reply:
         """`arguments` may be JSON text. A call that is sent back gives `{"error": why}`."""
-        text = arguments if isinstance(arguments, str) else json.dumps(arguments)
-        used = ToolUsed(by=by, tool=name[:200], arguments=text[:_MOST_RECORDED], outcome="done")
+        text = arguments
+        if not isinstance(text, str):
+            text = json.dumps(arguments, ensure_ascii=False)
+        repairs: list[str] = []
         try:
-            if (tool := self.tools.get(name)) is None:
-                raise BadInputError(f"there is no tool {spell(name)}; {suggest(name, self.tools)}")
-            reply = tool.run(self.campaign, tool.arguments.model_validate_json(text), by)
-        except (BadInputError, BlockedError, ValidationError) as error:
-            reply = {"error": str(error)}
-            used = used.model_copy(update={"outcome": "sent_back", "detail": str(error)})
-        self.campaign.record(used)
-        return reply
+            tool = tool_named(name, self._all if name in self._all else self.tools, repairs)
+            name = tool.name
+            if why := self._why_not(tool):
+                raise BadInputError(f"{name} does not apply: {why}. Use {', '.join(self.tools)}")
+            given = arguments_for(tool, text, repairs, self._is_parameter)
+            reply = tool.run(self.campaign, given, by)
+        except (BadInputError, BlockedError) as error:
+            detail = str(error)[:_LONGEST_ERROR]
+        except Exception:  # what it says was never meant for an agent, and may be held out
+            log_error(self.campaign.out)
+            detail = f"{name} failed inside Benchside; the operator can see why in {ERROR_LOG}"
+        else:
+            detail = "; ".join(dict.fromkeys(repairs))[:_LONGEST_ERROR]
+            if tool.is_recorded:
+                self._record(by, name, text, "repaired" if detail else "done", detail)
+            return bounded(reply | {"repaired": detail} if detail else reply)
+        self._record(by, name, text, "sent_back", detail)
+        return bounded({"error": detail})
+
+    def _why_not(self, tool: Tool[Any]) -> str:
+        state = self.campaign.state
+        if self._only_reads and not tool.only_reads:
+            return f"this campaign's planner is {state.planner}, so you may only read"
+        return tool.why_not(state)
+
+    def _is_parameter(self, written: str) -> bool:
+        try:
+            return bool(name_of(self.campaign.state.profile, written[:200]))
+        except SettingError:
+            return False
+
+    def _record(self, by: str, name: str, text: str, outcome: Any, detail: str) -> None:
+        self.campaign.record(
+            ToolUsed(
+                by=by,
+                tool=_fit(name, 200),
+                arguments=_fit(text, _MOST_RECORDED),
+                outcome=outcome,
+                detail=_fit(detail, _LONGEST_ERROR),
+            )
+        )
+
+
+def _fit(text: str, most: int) -> str:
+    """For the journal. It is cut last, so that no part of a secret is left."""
+    return masked(redacted(text)[: 4 * most])[:most].encode(errors="replace").decode()

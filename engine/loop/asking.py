@@ -28,7 +28,7 @@ _MOST_SAID = 3
 def considered(state: CampaignState, ask: Ask, by: str) -> list[ev.Event]:
     """What to record of it. Raises `BadInputError` where it is too malformed to be a proposal."""
     view = view_of(state)
-    parent = _parent(state, view, ask.parent)
+    parent = parent_of(state, view, ask.parent)
     base = parent.config if parent else state.profile.defaults
     edits = [e.model_copy(update={"file": str(PurePosixPath(e.file))}) for e in ask.edits]
     files = state.files_of(base)
@@ -66,7 +66,7 @@ def blocked_after(state: CampaignState, events: list[ev.Event]) -> ev.ProposalBl
     return check(after, after.proposal)
 
 
-def _parent(state: CampaignState, view: PlannerView, name: str | None) -> Trial | None:
+def parent_of(state: CampaignState, view: PlannerView, name: str | None) -> Trial | None:
     trials = {trial.id: trial for trial in view.trials}
     if name is None:
         return (

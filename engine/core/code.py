@@ -26,6 +26,14 @@ _VERSION = re.compile(f"{ORIGINAL}|v[0-9a-f]{{12}}")
 class Code(Record):
     files: tuple[str, ...] = Field(min_length=1, max_length=50)
     review: Literal["experiment", "verification", "none"] = "verification"
+    memory_mb: int = Field(default=4096, ge=64, le=1 << 24)
+    data: tuple[str, ...] = ()  # files, folders and globs that the code may read
+    # The rest are for a command. Paths are from the profile's folder.
+    disk_mb: int = Field(default=1024, ge=1, le=1 << 24)  # of one run's artifacts
+    scorer: tuple[str, ...] | None = None  # reads the artifacts, and gives the metrics
+    labels: tuple[str, ...] = ()  # what only the scorer may read
+    held_out_command: tuple[str, ...] | None = None  # the editable part of verification
+    held_out_inputs: tuple[str, ...] = ()  # those of `verify.held_out` that it may read
 
 
 class Edit(Record):

@@ -32,6 +32,9 @@ _ONLY: dict[str, dict[str, tuple[RunnerKind, ...]]] = {
         **dict.fromkeys(("episodes", "timeout_s"), _SEARCHES),
         **dict.fromkeys(("rig_episodes", "compose"), (_BENCH, _TASK)),
     },
+    "code": dict.fromkeys(
+        ("disk_mb", "scorer", "labels", "held_out_command", "held_out_inputs"), (_COMMAND,)
+    ),
     "budget": dict.fromkeys(("experiments", "no_progress"), _SEARCHES),
     "gates": {"before": _SEARCHES},
     "verify": {
@@ -59,7 +62,7 @@ def misplaced_keys(profile: Profile) -> Iterator[tuple[Place, str]]:
         yield ("runner",), f'has {has} dataflow; give one, such as command = ["python", "train.py"]'
         return
     tables: dict[Place, Record | None] = {(): profile, ("runner",): spec, ("verify",): verify}
-    tables |= {("budget",): profile.budget, ("gates",): profile.gates}
+    tables |= {("budget",): profile.budget, ("gates",): profile.gates, ("code",): profile.code}
     tables |= {("params", name): param for name, param in profile.params.items()}
     for place, table in tables.items():
         for key, kinds in _ONLY[str(place[0]) if place else ""].items():

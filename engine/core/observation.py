@@ -39,6 +39,7 @@ class FaultKind(StrEnum):
     MISSING_METRICS = "missing_metrics"  # absent or stale
     INVALID_METRICS = "invalid_metrics"  # not a finite number
     MISSING_DATA = "missing_data"  # or a missing library
+    SANDBOX_VIOLATION = "sandbox_violation"  # confined code reached for what is kept from it
 
 
 class Symptom(StrEnum):

@@ -24,6 +24,7 @@ class Failure(StrEnum):
     MISSING_METRICS = "missing_metrics"
     INVALID_METRICS = "invalid_metrics"
     MISSING_DATA = "missing_data"
+    SANDBOX_VIOLATION = "sandbox_violation"
     NODE_CRASH = "node_crash"
     NODE_HANG = "node_hang"
     NODE_DEGRADED = "node_degraded"
@@ -51,6 +52,7 @@ STRATEGIES = {
     Failure.MISSING_METRICS: Strategy("collect them once more, on a new seed", Response.RUN_AGAIN),
     Failure.INVALID_METRICS: Strategy("discard the figures; steer away from {work}"),
     Failure.MISSING_DATA: Strategy("stop until it is there; substitute nothing", Response.BLOCK),
+    Failure.SANDBOX_VIOLATION: Strategy("score nothing of it; steer away from this code"),
     Failure.NODE_CRASH: Strategy("restart the dataflow; steer away from {work}"),
     Failure.NODE_HANG: Strategy("end and restart the dataflow; steer away from {work}"),
     Failure.NODE_DEGRADED: Strategy("restart the node; take the figures for no measurement"),

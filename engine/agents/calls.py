@@ -7,12 +7,12 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Generic, TypeVar
 
+from engine.agents.access import Access
 from engine.agents.lenient import fitted, nearest, parsed, unwrapped
 from engine.core.errors import BadInputError
 from engine.core.model import Record, spell
 from engine.core.problems import dotted, suggest, validate
 from engine.core.state import CampaignState
-from engine.loop.campaign import Campaign
 
 A = TypeVar("A", bound=Record)
 Reply = dict[str, Any]
@@ -29,7 +29,7 @@ class Tool(Generic[A]):
     name: str
     description: str
     arguments: type[A]
-    run: Callable[[Campaign, A, str], Reply]  # the last is who calls; raises `BadInputError`
+    run: Callable[[Access, A, str], Reply]  # the last is who calls; raises `BadInputError`
     # Why a campaign is not offered it. That must not change while the campaign runs.
     why_not: Callable[[CampaignState], str] = lambda _: ""
     only_reads: bool = True

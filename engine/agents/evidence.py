@@ -108,7 +108,7 @@ def in_full(state: CampaignState, out: Path, experiment: Experiment) -> Reply:
         running=seen is None,
         superseded=experiment.superseded,
         **(_seen(seen, tuple(seen.metrics), 20) if seen else {}),
-        last_output=_output(out, experiment),
+        last_output=_output(state, out, experiment),
     )
 
 
@@ -188,14 +188,16 @@ def _off_default(state: CampaignState, config: Config) -> Config:
 def _failed_output(state: CampaignState, out: Path) -> Reply:
     latest = state.experiment(state.latest_id)
     if latest and latest.observation and latest.observation.fault:
-        return present(**{latest.id: _output(out, latest)})
+        return present(**{latest.id: _output(state, out, latest)})
     return {}
 
 
-def _output(out: Path, experiment: Experiment) -> list[str]:
+def _output(state: CampaignState, out: Path, experiment: Experiment) -> list[str]:
     """Of a program's last run, or of the node that is to blame."""
     if not (seen := experiment.observation):
         return []
+    if any(attempt.experiment_id == experiment.id for attempt in state.verifications):
+        return []  # a verifier was given its folder, and may have written there
     folder = experiment_folder(out, experiment.id)
     if seen.fault and seen.fault.node:
         for log in sorted(folder.glob("**/*.log")):

@@ -97,7 +97,7 @@ def _fields(given: dict[str, Any], schema: Schema, repairs: list[str]) -> dict[s
         key = written
         if written not in known:
             meant = _SYNONYMS.get(written.lower()) or nearest(written, known)
-            if meant in known and meant not in given and meant not in result:
+            if meant and meant in known and meant not in given and meant not in result:
                 key = meant
                 repairs.append(f"{spell(written)} → {key}")
         if key not in known:

@@ -6,12 +6,14 @@ from engine.core.state import CampaignState, Verification
 from engine.core.verdicts import Status
 
 ASKING = "asking"
+NOT_VERIFIED = "not_verified"
 
+# Which of these it is depends on the held-out figures.
+_UNVERIFIED = (Status.NOT_ACHIEVED, Status.INCONCLUSIVE)
 # In place of the campaign's own reason, which may quote held-out figures or a verifier's output.
 _ENDINGS = {
     Status.ACHIEVED: "a candidate passed verification",
-    Status.NOT_ACHIEVED: "no candidate passed verification",
-    Status.INCONCLUSIVE: "nothing was proved either way",
+    **dict.fromkeys(_UNVERIFIED, "no candidate passed verification"),
     Status.INADMISSIBLE: "something that was frozen has changed, so no result counts",
     Status.BLOCKED: "the machine lacks something",
     Status.WAITING: "it needs the operator's decision",
@@ -42,19 +44,25 @@ def _doing(state: CampaignState) -> tuple[str, str]:
     if status := state.status:
         is_plain = not state.verifications and status is not Status.INADMISSIBLE
         why = state.reason if is_plain else _ENDINGS[status]
-        then = "Only the operator can resume it." if status.resumable else "It is over."
-        return status.value, f"The campaign ended: {why}. {then}"
+        if status in _UNVERIFIED and any(attempt.passed for attempt in state.verifications):
+            why = "a candidate passed verification, and was not confirmed on the rig"
+        then = "Tell the user: it is over."
+        if status.resumable:
+            first = f"decide {state.open_gate.id} and " if state.open_gate else ""
+            then = f"Ask the operator to {first}resume it, then call wait."
+        name = NOT_VERIFIED if status in _UNVERIFIED and not is_plain else status.value
+        return name, f"The campaign ended: {why}. {then}"
     if gate := state.open_gate:
-        return "at_gate", f"Only the operator can decide {gate.id} ({gate.point}). Wait."
+        return "at_gate", f"Only the operator can decide {gate.id} ({gate.point}). Call wait."
     if state.paused or state.awaited:
-        return "paused", "Only the operator can let it go on. Wait."
+        return "paused", "Only the operator can let it go on. Call wait."
     if state.is_asking:
         return ASKING, "Propose the next experiment."
     if state.in_flight:
-        return "running", f"Wait for {', '.join(each.id for each in state.in_flight[:5])}."
+        return "running", f"Call wait, for {', '.join(each.id for each in state.in_flight[:5])}."
     if any(attempt.observation is None for attempt in state.verifications[-1:]):
-        return "verifying", "Wait."
-    return "starting" if state.starting else "working", "Wait."
+        return "verifying", "Call wait."
+    return "starting" if state.starting else "working", "Call wait."
 
 
 def _outcome(attempt: Verification) -> str:

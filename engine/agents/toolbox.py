@@ -4,13 +4,13 @@ import json
 from collections.abc import Iterable, Mapping
 from typing import Any
 
+from engine.agents.access import Access
 from engine.agents.calls import Reply, Tool, arguments_for, tool_named
 from engine.agents.replies import bounded
 from engine.core.agent import ToolUsed, is_agent
 from engine.core.errors import BadInputError, BlockedError
 from engine.core.secrets import masked, redacted
 from engine.core.settings import SettingError, name_of
-from engine.loop.campaign import Campaign
 from engine.loop.endings import ERROR_LOG, log_error
 
 __all__ = ["Reply", "Tool", "Toolbox"]
@@ -22,12 +22,9 @@ _LONGEST_ERROR = 1000
 class Toolbox:
     """Any thread may call it. No reply holds anything of the held-out set."""
 
-    def __init__(
-        self, campaign: Campaign, tools: Iterable[Tool[Any]], *, only_reads: bool = False
-    ) -> None:
+    def __init__(self, campaign: Access, tools: Iterable[Tool[Any]]) -> None:
         self.campaign = campaign
         self._all = {tool.name: tool for tool in tools}
-        self._only_reads = only_reads or not is_agent(campaign.state.planner)
         self.tools = {name: tool for name, tool in self._all.items() if not self._why_not(tool)}
 
     def schema(self, name: str) -> dict[str, Any]:
@@ -50,8 +47,7 @@ class Toolbox:
         except (BadInputError, BlockedError) as error:
             detail = str(error)[:_LONGEST_ERROR]
         except Exception:  # what it says was never meant for an agent, and may be held out
-            log_error(self.campaign.out)
-            detail = f"{name} failed inside Benchside; the operator can see why in {ERROR_LOG}"
+            detail = f"{name} failed inside Benchside; the operator can see why in {self._log()}"
         else:
             detail = "; ".join(dict.fromkeys(repairs))[:_LONGEST_ERROR]
             if tool.is_recorded:
@@ -60,9 +56,14 @@ class Toolbox:
         self._record(by, name, text, "sent_back", detail)
         return bounded({"error": detail})
 
+    def _log(self) -> str:
+        """Keep the exception that is being handled, and say where."""
+        log_error(self.campaign.out)
+        return ERROR_LOG
+
     def _why_not(self, tool: Tool[Any]) -> str:
         state = self.campaign.state
-        if self._only_reads and not tool.only_reads:
+        if not (tool.only_reads or is_agent(state.planner)):
             return f"this campaign's planner is {state.planner}, so you may only read"
         return tool.why_not(state)
 

@@ -1,12 +1,14 @@
 """The tools that any campaign has."""
 
+import ast
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from typing import Any
 
 from pydantic import Field
 
+from engine.agents.access import Access
 from engine.agents.evidence import Looking, evidence, experiment_named, news
 from engine.agents.replies import LONGEST_REPLY, brief, present, text_of
 from engine.agents.standing import ASKING, standing
@@ -15,15 +17,19 @@ from engine.core.agent import MCP, Ask
 from engine.core.code import CODE, ORIGINAL, plain_text
 from engine.core.errors import BadInputError
 from engine.core.events import ProposalBlocked
-from engine.core.model import Record, spell
+from engine.core.fold import fold_on
+from engine.core.model import Config, Record, spell
 from engine.core.planner import NothingLeftError, view_of
 from engine.core.state import CampaignState
 from engine.loop.asking import blocked_after, considered, parent_of
-from engine.loop.campaign import Campaign
 from engine.planners.surrogate import SurrogatePlanner
 
 _LOOK_S = 0.02
 _NEXT_ASK_S = 2.0  # the loop asks again a moment after it has blocked a proposal
+
+
+LONGEST_WAIT_S = 40.0
+"""Many MCP clients give up on a call after a minute."""
 
 
 class Nothing(Record):
@@ -39,13 +45,15 @@ class Reading(Record):
 
 
 class Waiting(Record):
-    seconds: float = Field(default=45, ge=0, le=600, description="The longest to wait.")
+    seconds: float = Field(
+        default=LONGEST_WAIT_S, ge=0, description="The longest to wait, up to the default."
+    )
     experiment: str | None = Field(
         default=None, max_length=200, description="Wait for this result, even while it asks."
     )
 
 
-def propose(campaign: Campaign, ask: Ask, by: str) -> Reply:
+def propose(campaign: Access, ask: Ask, by: str) -> Reply:
     if campaign.state.planner == MCP:
         _until(campaign, lambda state: not state.just_blocked or state.is_asking, _NEXT_ASK_S)
     if not (state := campaign.state).is_asking:
@@ -56,18 +64,46 @@ def propose(campaign: Campaign, ask: Ask, by: str) -> Reply:
     return {"accepted": True, "experiment": state.next_id}
 
 
-def dry_run(state: CampaignState, ask: Ask, by: str) -> Reply:
-    events = considered(state, ask, by)
-    if blocked := blocked_after(state, events):
-        return _refusal(blocked)
-    return {"accepted": True, "next": "Nothing was run. To run it, call propose."}
+def validator(doubts: Callable[[Access, Config], list[str]] = lambda *_: []) -> Tool[Ask]:
+    """`doubts` says what else would make a configuration fail as it ran."""
+
+    def validate(campaign: Access, ask: Ask, by: str) -> Reply:
+        events = considered(state := campaign.state, ask, by)
+        if blocked := blocked_after(state, events):
+            return _refusal(blocked)
+        after = fold_on(state, events)
+        assert after.proposal
+        config = after.proposal.config
+        if found := [*_syntax_errors(after, config), *doubts(campaign, config)]:
+            return {"accepted": True, "would_fail": found[:10], "next": "Put that right first."}
+        return {"accepted": True, "next": "Nothing was run. To run it, call propose."}
+
+    return Tool("validate", "Check a proposal, at no cost and without running it.", Ask, validate)
+
+
+def _syntax_errors(state: CampaignState, config: Config) -> Iterator[str]:
+    """Not of a file whose original fails too: it may be for a newer Python than ours."""
+    for name, text in state.written(config).items():
+        is_judged = name.endswith(".py") and not _why_unparsed(state.code[ORIGINAL][name])
+        if is_judged and (why := _why_unparsed(text)):
+            yield f"{name}: {why}"
+
+
+def _why_unparsed(source: str) -> str:
+    try:
+        ast.parse(plain_text(source), "it")
+    except SyntaxError as error:
+        return f"line {error.lineno}: {error.msg}"
+    except (ValueError, RecursionError, MemoryError):
+        return "Python cannot parse it"
+    return ""
 
 
 def _refusal(blocked: ProposalBlocked) -> Reply:
     return {"accepted": False, "reason": blocked.reason, "detail": blocked.detail}
 
 
-def _suggest(campaign: Campaign, _: Nothing, by: str) -> Reply:
+def _suggest(campaign: Access, _: Nothing, by: str) -> Reply:
     state = campaign.state
     view = view_of(state)
     if CODE in view.params:  # it tunes the leader's code, and knows nothing of other versions
@@ -96,7 +132,7 @@ def _suggest(campaign: Campaign, _: Nothing, by: str) -> Reply:
     )
 
 
-def _read_code(campaign: Campaign, reading: Reading, by: str) -> Reply:
+def _read_code(campaign: Access, reading: Reading, by: str) -> Reply:
     state = campaign.state
     name = reading.experiment
     source = experiment_named(state, name) if name else parent_of(state, view_of(state), None)
@@ -118,7 +154,7 @@ def _read_code(campaign: Campaign, reading: Reading, by: str) -> Reply:
     return about | {"text": page}
 
 
-def _wait(campaign: Campaign, waiting: Waiting, by: str) -> Reply:
+def _wait(campaign: Access, waiting: Waiting, by: str) -> Reply:
     if (name := waiting.experiment) and name != campaign.state.next_id:
         name = experiment_named(campaign.state, name).id
 
@@ -127,11 +163,11 @@ def _wait(campaign: Campaign, waiting: Waiting, by: str) -> Reply:
             return False
         return standing(state)["status"] == ASKING or bool(awaited and not state.unreviewed)
 
-    is_over = _until(campaign, is_due, waiting.seconds)
+    is_over = _until(campaign, is_due, min(waiting.seconds, LONGEST_WAIT_S))
     return news(campaign.state, campaign.out) | present(timed_out=not is_over)
 
 
-def _until(campaign: Campaign, holds: Callable[[CampaignState], bool], seconds: float) -> bool:
+def _until(campaign: Access, holds: Callable[[CampaignState], bool], seconds: float) -> bool:
     """Or until the campaign ends. It takes none of the loop's locks."""
     until_s = time.monotonic() + seconds
     while not ((state := campaign.state).status or holds(state)):
@@ -175,12 +211,7 @@ TOOLS: tuple[Tool[Any], ...] = (
         _without_params,
     ),
     Tool("read_code", "The text of a file that may be edited.", Reading, _read_code, without_code),
-    Tool(
-        "validate",
-        "Check a proposal, at no cost and without running it.",
-        Ask,
-        lambda campaign, ask, by: dry_run(campaign.state, ask, by),
-    ),
+    validator(),
     Tool(
         "propose",
         "Propose the next experiment, with its hypothesis. A blocked one counts as no progress.",

@@ -1,10 +1,14 @@
 """Any event in one line, from the event alone, so that a journal of any length can be listed."""
 
 from engine.core import events as ev
+from engine.core.agent import AgentAsked, ToolUsed
+from engine.core.code import ORIGINAL, CodeWritten
+from engine.core.consulting import ModelAnswered, ModelRequested
 from engine.core.observation import Observation
 from engine.core.verdicts import Evaluation
 from engine.core.wording import against_limit, fault_text
 from panels import wording
+from panels.agent_wording import did
 
 _CONSOLE = {
     "attached": "attached a console",
@@ -55,7 +59,7 @@ def deed(event: ev.Event) -> str:
 
 def caption(event: ev.Event) -> str:
     said = deed(event) or _of_search(event) or _of_recovery(event) or _of_edits(event)
-    return said or _of_the_rest(event)
+    return said or _of_agents(event) or _of_the_rest(event)
 
 
 def _of_search(event: ev.Event) -> str:
@@ -122,6 +126,22 @@ def _of_edits(event: ev.Event) -> str:
         case ev.EditApplied():
             earlier = "" if event.comparable else "; earlier results now only guide the planner"
             return f"Edit applied as revision {event.revision}, after {event.gate_id}{earlier}"
+    return ""
+
+
+def _of_agents(event: ev.Event) -> str:
+    match event:
+        case AgentAsked():
+            return "Waiting for the agent's proposal"
+        case ToolUsed() | ModelAnswered():
+            return did(event)
+        case ModelRequested():
+            reserved = wording.count(event.reserved_tokens, "token")
+            return f"Request {event.request} to {event.model}, with {reserved} reserved"
+        case CodeWritten() if event.version == ORIGINAL:
+            return f"The original of what may be edited is kept: {', '.join(event.files)}"
+        case CodeWritten():
+            return f"Code written as {event.version}: {', '.join(event.files)}"
     return ""
 
 

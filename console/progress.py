@@ -16,7 +16,7 @@ from rich.table import Column, Table
 from engine.core.fold import active_s_at
 from engine.core.live import Live
 from engine.core.state import CampaignState
-from panels import wording
+from panels import agent_wording, wording
 from panels.drawing import ACCENT, line
 
 _ERASE = "\r\x1b[J"
@@ -52,12 +52,18 @@ def _budget(state: CampaignState, now: float) -> list[Meter]:
     waits = [
         f"waiting at {state.open_gate.id}" if state.open_gate else "",
         "stop latched" if state.latched else "paused" if state.paused else "",
+        agent_wording.waiting_for(state),
     ]
     clock = Meter("Time", used_s / whole_s, "; ".join(filter(None, (left, *waits))))
     if state.profile.task:
         return [clock]
     said = f"{spent:,} of {budget.experiments:,}"
-    return [Meter("Experiments", spent / budget.experiments, said), clock]
+    shown = [Meter("Experiments", spent / budget.experiments, said), clock]
+    if agent_wording.has_model(state):
+        used, most = state.spending, state.profile.model
+        shown.append(Meter("Tokens", used.tokens / most.tokens, agent_wording.tokens(state)))
+        shown.append(Meter("Model calls", used.calls / most.calls, agent_wording.calls(state)))
+    return shown
 
 
 def _job(state: CampaignState) -> str:

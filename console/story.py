@@ -3,10 +3,14 @@
 import re
 import shlex
 
+from console.agent_story import brought, tell_agent
 from console.captions import caption, deed
 from console.results import indent, objective, outcome
 from console.rig_story import tell_rig
 from engine.core import events as ev
+from engine.core.agent import AgentAsked, ToolUsed
+from engine.core.code import CODE
+from engine.core.consulting import ModelAnswered
 from engine.core.contract import Criterion
 from engine.core.state import CampaignState, Experiment
 from engine.core.verdicts import Fate, Judgement
@@ -44,12 +48,14 @@ def tell(event: ev.Event, state: CampaignState) -> list[str]:
             return ["", caption(event)]
         case ev.ProposalCreated() if _was_briefed(event) and _has_new_aim(state):
             return ["", f"The planner is told: {event.briefing}"]
+        case AgentAsked() | ToolUsed() | ModelAnswered():
+            return tell_agent(event, state)
         case ev.ProposalBlocked():
             return ["", caption(event) + _stalled(state)]
         case ev.SelectionMade() if event.fate is not Fate.ROLLED_BACK:  # its recovery tells that
             return indent([caption(event)])
         case ev.ExperimentStarted() if experiment := state.experiment(event.experiment_id):
-            return _started(experiment, state)
+            return _started(experiment, state) + brought(experiment, state)
         case ev.ExperimentCompleted() if experiment := state.experiment(event.experiment_id):
             return _completed(experiment, state)
         case ev.HypothesisJudged() if experiment := state.experiment(event.experiment_id):
@@ -125,7 +131,7 @@ def _started(experiment: Experiment, state: CampaignState) -> list[str]:
     unsaid = {
         name: value
         for name, value in experiment.config.items()
-        if not re.search(rf"\s{re.escape(name)} \S+→", text)
+        if name != CODE and not re.search(rf"\s{re.escape(name)} \S+→", text)
     }
     changed = wording.changes(origin.config, origin.config | unsaid)
     return [*lines, f"  also changed: {changed}"] if changed else lines

@@ -4,6 +4,7 @@ import shlex
 from collections import Counter
 from pathlib import Path
 
+from console.agent_story import agent_opening, applying, code_asked
 from console.results import against_truth, criteria, indent, objective
 from console.rig_story import rig_closing, rig_opening, task_contract
 from engine.core.contract import Profile
@@ -14,7 +15,7 @@ from engine.core.state import CampaignState, Gate, Verification
 from engine.core.verdicts import Fate, Status
 from engine.core.wording import against_limit, attempt_of, by_camera, command, in_venue
 from engine.loop.dispatch import experiment_folder
-from panels import wording
+from panels import agent_wording, wording
 from panels.stopping import UNGUARDED_HEADLESS
 from panels.view import headline_metric, injected, lineage
 
@@ -40,6 +41,7 @@ def opening(state: CampaignState, folder: Path) -> list[str]:
         *([f"Intent: {state.intent}"] if state.intent else ()),
         *filter(None, [profile.caveat]),
         *contract(profile),
+        *agent_opening(state, folder),
         *(rig_opening(state.rig) if state.rig else ()),
     ]
     if profile.runner.moves_hardware:
@@ -103,7 +105,7 @@ def going_on(
         ]
     if status and status.resumable:
         lines.append(to_continue(folder))
-    return lines
+    return lines + applying(state, folder)
 
 
 def attempt_heading(attempt: Verification, profile: Profile) -> str:
@@ -131,6 +133,10 @@ def foremost(state: CampaignState, memory: Memory) -> tuple[str, Trial] | None:
 
 
 def asked(gate: Gate) -> list[str]:
+    if gate.has_code:
+        bare = f", with {agent_wording.NO_SANDBOX}" * agent_wording.is_bare(gate)
+        heading = f"{gate.id} asks{bare}: {gate.question}"
+        return [heading, f"  {wording.settings(gate.config)}", *code_asked(gate)]
     details = gate_lines(gate) if gate.hardware else [wording.settings(gate.config)]
     return [f"{gate.id} asks: {gate.question}", *indent([*gate.changes, *details])]
 
@@ -146,9 +152,14 @@ def spent(state: CampaignState, memory: Memory) -> list[str]:
     said = f"Spent: {' and '.join(work)} in {wording.duration(state.active_s)}"
     if state.saved:
         said += f"; dropping clear losers saved {wording.count(state.saved, state.profile.unit)}"
-    lines = [said]
+    lines = [said, *(f"{what}: {cost}" for what, cost in agent_wording.costs(state).items())]
     if memory.tested or state.blocked:
         lines.append(f"Configurations: {wording.remembered(state, memory)}")
+    if gates := agent_wording.let_run_bare(state):
+        names = [gate.id for gate in gates]
+        lines.append(
+            f"{agent_wording.NO_SANDBOX}: the agent's code was let run at {', '.join(names)}"
+        )
     if state.fates:
         fates = Counter(state.fates.values())
         lines.append(f"Selection: {', '.join(f'{fates[f]} {wording.words(f)}' for f in Fate)}")

@@ -17,7 +17,7 @@ class GateBanner(Banner):
 
     def applies(self, view: View) -> bool:
         gate = view.state.open_gate
-        return gate is not None and not gate.hardware and view.state.status is None
+        return gate is not None and not view.large_gate and view.state.status is None
 
     def show(self, view: View, needle: str = "") -> None:
         gate = view.state.open_gate

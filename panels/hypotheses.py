@@ -7,7 +7,7 @@ from rich.text import Text
 
 from engine.core.state import CampaignState, Experiment
 from engine.core.verdicts import Judgement, Prediction
-from panels import wording
+from panels import diffs, wording
 from panels.drawing import (
     ACCENT,
     BAD,
@@ -31,6 +31,7 @@ _JUDGEMENTS = {
     Judgement.UNTESTED: ("?", QUIET),
 }
 _BRIEF_LINES = 3
+_ROOMY_LINES = 6  # of an agent's, which may fill the panel
 _WRAP_LOSS = 10  # cells of a line that its indent and word wrapping may leave unused
 
 
@@ -81,11 +82,18 @@ class HypothesesPanel(Feed):
             # Only the newest gets its words, so that the last outcome stays in sight.
             if experiment is not state.experiments[-1]:
                 return lines
-            text = line("  ", (_gist(experiment, claim, origin, state.leader_id), QUIET))
+            text = line("  ", (_gist(state, experiment, claim, origin), QUIET))
             text.truncate(_BRIEF_LINES * (width - _WRAP_LOSS), overflow="ellipsis")
             return [*lines, text]
-        lines.append(line("  ", (experiment.hypothesis.text, "" if self.roomy else QUIET)))
-        if self.whole and origin and (changed := wording.changes(origin.config, experiment.config)):
+        text = line("  ", (experiment.hypothesis.text, "" if self.roomy else QUIET))
+        if experiment.hypothesis.because and not self.whole:
+            text.truncate(_ROOMY_LINES * (width - _WRAP_LOSS), overflow="ellipsis")
+        lines.append(text)
+        if (
+            self.whole
+            and origin
+            and (changed := diffs.changes(state, origin.config, experiment.config))
+        ):
             lines.append(line((f"  against {origin.id}: {changed}", QUIET)))
         return lines
 
@@ -102,14 +110,16 @@ class HypothesesPanel(Feed):
 
 
 def _gist(
-    experiment: Experiment, claim: Prediction, origin: Experiment, leader_id: str | None
+    state: CampaignState, experiment: Experiment, claim: Prediction, origin: Experiment
 ) -> str:
     """The prediction comes first, so that a cut takes only detail."""
-    change = wording.changes(origin.config, experiment.config) or "fresh seeds"
+    change = diffs.changes(state, origin.config, experiment.config) or "fresh seeds"
     expected = wording.predicted_range(claim).strip() or wording.number(claim.value)
     gist = f"Expects {expected} from {change}."
+    if because := experiment.hypothesis.because:
+        return f"{gist.removesuffix('.')}: {because}"
     # The first sentence says what blocks the parent, which the criterion panel does for the leader.
-    if origin.id == leader_id:
+    if origin.id == state.leader_id:
         return gist
     return f"{gist} {experiment.hypothesis.text.split('. ', 1)[0]}."
 

@@ -6,7 +6,7 @@ from engine.core.live import Live
 from engine.core.rig import Purpose
 from engine.core.tally import scored
 from engine.core.wording import attempt_of
-from panels import wording
+from panels import agent_wording, wording
 from panels.bar import Bar
 from panels.drawing import ACCENT, QUIET, Part, bar, line, spread
 from panels.view import View, experimenting, verifying
@@ -47,10 +47,12 @@ def _spent(view: View) -> dict[str, str]:
         done = sum(len(scored(episodes)) for episodes in run)
         spent = {"scored": f"{done}/{profile.rig_episodes}", "seed": str(state.seed)}
         return {"time": time} | spent if profile.task else spent
+    tokens = f"{state.spending.tokens:,}/{profile.model.tokens:,}"
     return {
         "experiments": f"{state.spent}/{budget.experiments}",
         "time": time,
         "no progress": f"{state.no_progress}/{budget.no_progress}",
+        **({"tokens": tokens} if agent_wording.has_model(state) else {}),
         "planner": state.planner,
         "seed": str(state.seed),
     }
@@ -93,7 +95,7 @@ def _activity(view: View, width: int, motion: str, has_bar: bool) -> list[Part]:
     elif state.awaited:
         return ["waiting for files"]
     else:
-        return ["paused" if state.paused else "planning"]
+        return ["paused" if state.paused else agent_wording.waiting_for(state) or "planning"]
     if not live.episodes_total or (state.profile.episodes == 1 and not verifying(state)):
         return [name]
     progress = f"{live.episodes_done}/{live.episodes_total}"

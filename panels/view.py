@@ -56,6 +56,13 @@ class View:
         return gate if gate and gate.hardware and self.state.status is None else None
 
     @property
+    def large_gate(self) -> Gate | None:
+        """One that takes the overview's place, and is read to its end before it is approved."""
+        gate = self.state.open_gate
+        is_code = gate and gate.has_code and self.state.status is None
+        return gate if is_code else self.hardware_gate
+
+    @property
     def is_armed(self) -> bool:
         """Whether the rig takes goals, as it also does while it parks."""
         status = self.live.rig

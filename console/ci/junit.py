@@ -6,8 +6,10 @@ from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from console import summary
 from console.ci.checks import Finding, groups_of
+from engine.core.agent import is_agent
 from engine.core.state import CampaignState
 from engine.core.verdicts import EXIT_CODES, Status
+from panels import agent_wording
 from panels.wording import plain  # every character that XML forbids is one that it spells out
 
 _COUNTED = {"failures": "failure", "errors": "error", "skipped": "skipped"}
@@ -64,6 +66,16 @@ def _properties(state: CampaignState, status: Status, folder: Path) -> dict[str,
         "seed": state.seed,
         "folder": folder,
     }
+    work, named = state.work, agent_wording.identity(state)
+    found |= {what.lower().replace(" ", "_"): said for what, said in named.items()}
+    if agent_wording.has_model(state):
+        found |= {"model_tokens": state.spending.tokens, "model_calls": state.spending.calls}
+        found |= {"model_failures": work.failed, "model_unknown": work.unknown}
+    if is_agent(state.planner):
+        found |= {"tool_calls": work.tools, "tool_calls_repaired": work.repaired}
+        found |= {"tool_calls_sent_back": work.sent_back}
+    if state.profile.code:
+        found["no_sandbox_approvals"] = len(agent_wording.let_run_bare(state))
     if state.rig:
         found |= {"rig": state.rig.choice.info.name, "rig_venue": state.rig.choice.info.venue}
     return found

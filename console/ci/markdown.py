@@ -7,7 +7,7 @@ from pathlib import Path
 from console import summary
 from console.captions import deed, who
 from console.ci.checks import Finding, Group, groups_of
-from console.ci.markup import block, bullets, table, text
+from console.ci.markup import block, bullets, patch, table, text
 from console.rig_story import rig_closing
 from engine.core.errors import BadInputError
 from engine.core.events import RigNoted
@@ -19,12 +19,13 @@ from engine.core.state import CampaignState, Experiment, Recovery
 from engine.core.verdicts import EXIT_CODES, Candidate
 from engine.core.wording import against_limit, fault_text
 from engine.journal.store import read_journal
-from panels import wording
+from panels import agent_wording, diffs, wording
 from panels.view import headline_metric, injected, observed
 
 RECOVERY = ("Experiment", "Failure", "Recovery", "Result")
 
 _MOST_ROWS = 30
+_MOST_OF_DIFF = 200
 _MARKS = {Finding.VERIFIED: "✓ ", Finding.MISSED: "✗ "}
 
 
@@ -35,6 +36,7 @@ def markdown(state: CampaignState, result: Result, folder: Path) -> str:
         "Criteria": _criteria(state),
         "Best valid and best observed": _bests(state, result),
         "Configuration": _configuration(state, result),
+        "Code": _code(state),
         "On the rig": [block(rig_closing(state, state.rig))] if state.rig else [],
         "Experiments": _experiments(state),
         "Recoveries": _recoveries(state),
@@ -58,6 +60,7 @@ def _facts(state: CampaignState) -> list[str]:
     if state.rig and (info := state.rig.choice.info).venue is Venue.EMULATOR:
         facts.append(f"EMULATED: the rig's results are {on_rig(info)}, and not on hardware")
     facts.append(f"Planner {state.planner}, seed {state.seed}")
+    facts += [f"{what}: {said}" for what, said in agent_wording.identity(state).items()]
     return [*facts, *filter(None, [state.profile.caveat])]
 
 
@@ -115,6 +118,13 @@ def _configuration(state: CampaignState, result: Result) -> list[str]:
     return _bounded(("Parameter", best.id, "Default"), rows, "best.toml")
 
 
+def _code(state: CampaignState) -> list[str]:
+    best = state.experiment(state.best_valid_id)
+    if best is None or not (changed := diffs.between(state, {}, best.config)):
+        return []
+    return [f"Of {text(best.id)}, against the original:", patch(changed, _MOST_OF_DIFF)]
+
+
 def _experiments(state: CampaignState) -> list[str]:
     metric = headline_metric(state.profile.goal)
     rows = [
@@ -134,7 +144,9 @@ def _experiments(state: CampaignState) -> list[str]:
 def change(state: CampaignState, experiment: Experiment) -> str:
     parent = state.experiment(experiment.parent_id)
     origin = parent.config if parent else state.profile.defaults
-    said = wording.changes(origin, experiment.config) or ("repeat" if parent else "the defaults")
+    said = diffs.changes(state, origin, experiment.config) or (
+        "repeat" if parent else "the defaults"
+    )
     return f"{said} (proposed by {experiment.by})" if experiment.by else said
 
 

@@ -4,10 +4,12 @@ import re
 from collections.abc import Sequence
 from itertools import groupby
 
+from panels import diffs
 from panels.wording import plain
 
 _LONGEST = 600  # characters of one text
 _MOST_LINES = 80
+_DIFF_WIDTH = 100
 
 # A backslash does not stop GitHub from making a mention, a link or an emoji, but a code span does.
 # So only what is plainly a word, a number or a comparison is left outside one.
@@ -40,9 +42,20 @@ def block(lines: Sequence[str]) -> str:
     if len(lines) > _MOST_LINES:
         half = _MOST_LINES // 2
         lines = [*lines[:half], f"… {len(lines) - 2 * half:,} more lines", *lines[-half:]]
-    body = "\n".join(map(_cut, lines))
+    return _fenced("\n".join(map(_cut, lines)), "text")
+
+
+def patch(lines: Sequence[str], most: int | None = None) -> str:
+    """A diff. `most` is a number of rows."""
+    rows = [row.text for row in diffs.rows(lines, _DIFF_WIDTH)]
+    if most and rows[most:]:
+        rows[most:] = [f"… {len(rows) - most:,} more lines are in `benchside report`"]
+    return _fenced("\n".join(rows), "diff")
+
+
+def _fenced(body: str, language: str) -> str:
     fence = _fence(body, 3)
-    return f"{fence}text\n{body}\n{fence}"
+    return f"{fence}{language}\n{body}\n{fence}"
 
 
 def _cut(said: str) -> str:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from console import summary
-from console.reports import conduct, outcome, plots, search
+from console.reports import agent, conduct, outcome, plots, search
 from console.reports.document import Banner, Block, Bullets, Document, Facts, Lines, Tone
 from console.reports.limits import limits
 from console.reports.record import record
@@ -34,10 +34,12 @@ def report_of(chain: Chain, state: CampaignState, audit: Audit) -> Document:
         "Limits": [Bullets(limits(state, audit))],
         "pass@1 and pass@k": outcome.passing(state),
         "Best valid and best observed": outcome.bests(state),
+        "Code": agent.code(state),
         "Plots": plots.figures(state),
         "Lineage": search.descent(state),
         "Hypotheses": search.hypotheses(state),
         "Recoveries": search.recoveries(state),
+        "The agent's failed calls": agent.mishaps(chain.events),
         "Safety events": conduct.safety(state, chain.events),
         "Interventions": conduct.interventions(chain.events),
         "Costs": conduct.costs(state),

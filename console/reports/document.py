@@ -48,6 +48,11 @@ class Lines:
     lines: Sequence[str]  # shown as they are indented
 
 
+@dataclass(frozen=True)
+class Patch:
+    lines: tuple[str, ...]  # of a unified diff, which is shown whole
+
+
 class Mark(StrEnum):
     """Later ones are drawn on top."""
 
@@ -98,7 +103,7 @@ class Figure:
     plots: Sequence[Plot]
 
 
-Block = str | Banner | Table | Facts | Bullets | Lines | Figure
+Block = str | Banner | Table | Facts | Bullets | Lines | Patch | Figure
 """A string is a paragraph, and begins with a word of ours."""
 
 

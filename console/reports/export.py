@@ -7,7 +7,7 @@ import pyarrow.csv
 import pyarrow.parquet
 
 from console.output import STDOUT, log_output
-from console.reports import tables
+from console.reports import agent, tables
 from console.reports.places import check_apart, vacant
 from console.reports.reading import read_run
 from console.traces.files import drafting, for_csv
@@ -61,4 +61,9 @@ def _table(run: Path, chain: Chain, state: CampaignState, name: str) -> pa.Table
         return tables.episodes(run, chain.events)
     if name == "verifications":
         return tables.typed(export.verification_rows(state), export.VERIFICATION_COLUMNS)
-    return tables.typed(export.experiment_rows(state), export.EXPERIMENT_COLUMNS)
+    if name == "calls":
+        return tables.typed(agent.call_rows(chain.events), agent.CALL_COLUMNS)
+    rows, columns = export.experiment_rows(state), export.EXPERIMENT_COLUMNS
+    if agent.has_agent(state):
+        rows, columns = agent.with_agent(state, rows), columns | agent.AGENT_COLUMNS
+    return tables.typed(rows, columns)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from console.reports import agent
 from engine.core.account import protocol_of
 from engine.core.contract import Perception, RunnerKind
 from engine.core.observation import CAMERA
@@ -19,6 +20,7 @@ def limits(state: CampaignState, audit: Audit) -> list[str]:
     return [
         *([f"The profile warns: {state.profile.caveat}"] if state.profile.caveat else ()),
         *_of_verdict(state, audit),
+        *agent.limits(state),
         *_of_venue(state),
         *_of_search(state),
         *_of_record(state),

@@ -2,7 +2,17 @@
 
 from console.ci import markup
 from console.ci.markup import text
-from console.reports.document import Banner, Block, Bullets, Document, Facts, Figure, Lines, Table
+from console.reports.document import (
+    Banner,
+    Block,
+    Bullets,
+    Document,
+    Facts,
+    Figure,
+    Lines,
+    Patch,
+    Table,
+)
 
 
 def as_markdown(document: Document) -> str:
@@ -25,6 +35,8 @@ def _block(block: Block) -> str:
             return markup.bullets(block.lines)
         case Lines():
             return markup.block(block.lines)
+        case Patch():
+            return markup.patch(block.lines)
         case Figure():
             titles = "; ".join(plot.title for plot in block.plots)
             return f"Drawn in the HTML report: {text(titles)}. {text(block.caption)}"

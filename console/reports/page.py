@@ -4,10 +4,22 @@ from pathlib import Path
 from xml.etree.ElementTree import Element, SubElement, tostring
 
 from console.reports import svg
-from console.reports.document import Banner, Block, Bullets, Document, Facts, Figure, Lines, Table
+from console.reports.document import (
+    Banner,
+    Block,
+    Bullets,
+    Document,
+    Facts,
+    Figure,
+    Lines,
+    Patch,
+    Table,
+)
 from console.reports.elements import add, cut
+from panels import diffs
 
 _POLICY = "default-src 'none'; style-src 'unsafe-inline'; img-src data:"
+_DIFF_WIDTH = 110
 _SHORT = 22  # characters of a cell that is kept on one line
 _STACKED = 5  # columns, from which a phone shows each row as a list
 _COLUMNS = {"prose": 120, "long": 48, "": _SHORT, "short": -1}  # by what the longest cell exceeds
@@ -58,6 +70,10 @@ def _block(parent: Element, block: Block) -> None:
             holder = add(parent, "ul", kind="lines" if isinstance(block, Lines) else "")
             for line in block.lines:
                 add(holder, "li", line)
+        case Patch():
+            holder = add(parent, "ul", kind="lines diff")
+            for row in diffs.rows(block.lines, _DIFF_WIDTH):
+                add(holder, "li", row.text, row.kind)
         case Figure():
             _figure(add(parent, "figure"), block)
         case _:

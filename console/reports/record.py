@@ -10,7 +10,7 @@ from console.reports.document import Block, Facts, Lines, listing
 from engine.core.account import protocol_of, treatment_of
 from engine.core.provenance import Environment, Git
 from engine.core.state import CampaignState
-from panels import wording
+from panels import agent_wording, wording
 
 
 def record(state: CampaignState) -> list[Block]:
@@ -26,6 +26,7 @@ def _treatment(state: CampaignState) -> list[Block]:
     profile, treatment = state.profile, treatment_of(state)
     facts = {
         "Planner": treatment.planner,
+        **agent_wording.identity(state),
         "Command": shlex.join(profile.runner.command or ()),
         "Graph": "composed" if profile.runner.compose else profile.runner.dataflow or "",
         "Revision": str(treatment.revision),
@@ -34,7 +35,8 @@ def _treatment(state: CampaignState) -> list[Block]:
         "Set by a study": _table(profile.changes),
         "Git": _git(treatment.git) if state.environments else "",
     }
-    domains = [(name, param.domain) for name, param in profile.params.items()]
+    versions = f"any version of {', '.join(profile.code.files)}" if profile.code else ""
+    domains = [(k, versions if v.is_code else v.domain) for k, v in profile.params.items()]
     return [
         Facts("Treatment", facts),
         *listing(("Parameter", "Allowed"), domains, list),

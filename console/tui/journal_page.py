@@ -4,15 +4,21 @@ import json
 from bisect import bisect_right
 from collections.abc import Iterator, Sequence
 from datetime import UTC, datetime
+from functools import partial
 
 from rich.text import Text
 from textual.app import ComposeResult
 from textual.binding import Binding
 
 from console.captions import caption, deed, who
+from console.output import Styled
 from console.story import tell
 from engine.core import events as ev
-from panels import wording
+from engine.core.agent import AgentAsked, ToolUsed
+from engine.core.agent_work import is_mishap
+from engine.core.code import CODE, CodeWritten
+from engine.core.consulting import ModelAnswered, ModelRequested
+from panels import diffs, wording
 from panels.detail.cursor_list import CursorList
 from panels.detail.pane import Sheet
 from panels.drawing import BAD, OPERATOR, QUIET, STRONG, WARN, elide, line
@@ -26,6 +32,7 @@ _STYLES: dict[type, str] = {
     **dict.fromkeys((ev.HypothesisCreated, ev.CriterionEvaluated, ev.StandingUpdated), QUIET),
     **dict.fromkeys((ev.RunnerStarting, ev.RunnerReady, ev.Replan, ev.NoProgress), QUIET),
     **dict.fromkeys((ev.EditNoticed, ev.EditRefused, ev.RestoreAwaited), WARN),
+    **dict.fromkeys((AgentAsked, ModelRequested), QUIET),
     ev.EditApplied: STRONG,
     ev.StopLatched: f"bold {BAD}",
 }
@@ -102,9 +109,9 @@ class JournalPage(Page):
     def action_open(self) -> None:
         if self.back() or not (seq := self._list.current):
             return
-        lines = list(self._in_full(self._events[seq - 1]))
-        self._event.label(f"Event {seq:,}: {self._events[seq - 1].type}")
-        self._event.put(seq, lambda _: lines)
+        event = self._events[seq - 1]
+        self._event.label(f"Event {seq:,}: {event.type}")
+        self._event.put(seq, partial(self._in_full, event))
         self.add_class("-opened")
         self.take_focus()
 
@@ -138,6 +145,8 @@ class JournalPage(Page):
         event, state = self._events[seq - 1], self._view.state
         name, style = getattr(event, "experiment_id", ""), OPERATOR if _is_deed(event) else ""
         is_injected = name in state.faults and injected(state.experiment(name))
+        if isinstance(event, ToolUsed | ModelAnswered) and is_mishap(event):
+            style = WARN
         clock = len(wording.duration(state.time - self._events[0].time))
         return line(
             (f"{wording.duration(event.time - self._events[0].time):>{clock}} ", QUIET),
@@ -146,14 +155,23 @@ class JournalPage(Page):
             (caption(event), _STYLES.get(type(event), style)),
         )
 
-    def _in_full(self, event: ev.Event) -> Iterator[Text]:
+    def _in_full(self, event: ev.Event, width: int) -> Iterator[Text]:
         assert self._view and self._view.timeline
-        told = tell(event, self._view.timeline.state_at(event.seq))
+        state = self._view.timeline.state_at(event.seq)
+        told = tell(event, state)
         told = told or [f"{who(event) * _is_deed(event)} {caption(event)}"]
-        yield from (line((said.strip(), STRONG)) for said in told if said)
+        for said in filter(None, told):
+            yield line((said, said.style) if isinstance(said, Styled) else (said.strip(), STRONG))
+        left_out = _STAMP
+        if isinstance(event, CodeWritten):
+            yield from diffs.drawn(diffs.between(state, {}, {CODE: event.version}), width)
+            left_out = _STAMP | {"files"}
+        if isinstance(event, ev.GateOpened) and state.gates[-1].has_code:
+            yield from diffs.drawn(event.changes, width)
+            left_out = _STAMP | {"changes"}
         yield line()
         when = datetime.fromtimestamp(event.time, UTC).strftime("%Y-%m-%d %H:%M:%S UTC")
-        yield from _fields({"time": when} | event.model_dump(mode="json", exclude=_STAMP), "")
+        yield from _fields({"time": when} | event.model_dump(mode="json", exclude=left_out), "")
 
 
 def _is_deed(event: ev.Event) -> bool:

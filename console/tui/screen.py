@@ -13,6 +13,7 @@ from panels.alarm import AlarmBanner
 from panels.banner import Banner
 from panels.bar import Bar
 from panels.boxes import Down
+from panels.code_gate import CodeGatePanel
 from panels.edit_problem import EditProblemBanner
 from panels.gate import GateBanner
 from panels.hardware_gate import HardwareGatePanel
@@ -50,7 +51,8 @@ class MainScreen(SteadyScreen[None]):
         self.filter = FilterField(view, stop_of(profile).does)
         overview = OverviewPage()
         overview.show(view)
-        self._host, self._tabs, self._gate = PageHost(overview), Tabs(), HardwareGatePanel()
+        self._host, self._tabs = PageHost(overview), Tabs()
+        self._gate = CodeGatePanel() if profile.code else HardwareGatePanel()  # never both
         unguarded = [UnguardedBar()] if profile.runner.moves_hardware and not is_replay else []
         self._bars: list[Bar] = [self.safety, *unguarded, StatusBar()]
         self._bars += [ScrubBar()] if is_replay else []
@@ -95,12 +97,12 @@ class MainScreen(SteadyScreen[None]):
         self.view = view
         if view.is_armed and self.filter.display:
             self._close_filter()
-        stage = view.is_at_rig, view.hardware_gate.id if view.hardware_gate else None
+        stage = view.is_at_rig, view.large_gate.id if view.large_gate else None
         is_new, self._stage = stage != self._stage, stage
         if is_new:
             self.minimize()
             self._gate.scroll_home(animate=False)
-            if view.hardware_gate and view.seat is not Seat.REPLAY:
+            if view.large_gate and view.seat is not Seat.REPLAY:
                 self._wanted = HOME
                 self._host.turn_to(HOME)
         self._arrange()
@@ -113,9 +115,9 @@ class MainScreen(SteadyScreen[None]):
             self._focus_page()
 
     def _arrange(self) -> None:
-        """A hardware gate has the overview's room, and a few rows above any other page."""
+        """A large gate has the overview's room, and a few rows above any other page."""
         title, has_row = self.page.TITLE, self.app.size.height >= _TABS_FROM
-        self._gate.display = has_gate = self.view.hardware_gate is not None
+        self._gate.display = has_gate = self.view.large_gate is not None
         self._gate.set_class(title != HOME or self.maximized not in (None, self._gate), "-brief")
         self._host.display = not (has_gate and title == HOME)
         self._tabs.display = has_row
@@ -184,8 +186,8 @@ class MainScreen(SteadyScreen[None]):
         self.open(message.title, message.subject)
 
     def show_more_of_gate(self) -> bool:
-        """Bring a hardware gate back in full, or turn its page if it runs on below the screen."""
-        if self.view.hardware_gate is None:
+        """Bring a large gate back in full, or turn its page if it runs on below the screen."""
+        if self.view.large_gate is None:
             return False
         if self._gate.has_class("-brief"):
             self.choose(HOME)

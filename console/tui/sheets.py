@@ -8,6 +8,7 @@ from engine.core.orders import MOST_TEXT, Decide, Extend, Note, Order, Propose
 from engine.core.state import Gate
 from engine.core.talk import MOST_WORDS, Reply, Stance, Talk
 from panels import wording
+from panels.agent_wording import NO_SANDBOX, is_bare
 from panels.view import View, headline_metric
 
 
@@ -16,6 +17,7 @@ def reason(gate: Gate, approved: bool) -> Sheet:
         return Decide(gate_id=gate.id, approved=approved, reason=_prose(values[0]))
 
     title = f"{'Approve' if approved else 'Reject'} {gate.id}"
+    title += f", with {NO_SANDBOX}" * (approved and is_bare(gate))
     return Sheet(title, gate.question, [Blank("Reason")], order, wording.decided(gate.id, approved))
 
 
@@ -30,6 +32,7 @@ def proposal(view: View, selected: str | None) -> Sheet:
             param.domain.removeprefix("a number "),
         )
         for name, param in profile.params.items()
+        if not param.is_code
     ]
 
     def order(values: list[str]) -> Order:
@@ -41,6 +44,8 @@ def proposal(view: View, selected: str | None) -> Sheet:
 
     title = f"Propose an experiment from {parent.id if parent else 'the defaults'}"
     intro = "Say what you expect, and change the values. It runs next."
+    if parent and state.written(parent.config):
+        intro += f" It keeps the code of {parent.id}."
     if parent:
         intro += f" A claim of the form {headline_metric(profile.goal)} > N, or < N, is judged."
     return Sheet(title, intro, [Blank("Hypothesis"), *params], order, "The proposal is queued.")

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 
+from engine.core import agent_work
 from engine.core import events as ev
 from engine.core.agent import MCP
 from engine.core.fold_rules import RULES
@@ -51,6 +52,8 @@ def advance(draft: Draft, event: ev.Event) -> None:
     draft.set(active_s=active_s, time=event.time)
     if rule := RULES.get(type(event)):
         rule(draft, event)
+    if type(event) in agent_work.EVENTS:
+        draft.set(work=state.work.after(event))
     if state.rig or is_resume:
         draft.set(rig=rig_after(state.rig, event))
 

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Final, Literal
 
+from engine.core.agent_work import AgentWork
 from engine.core.approval import HardwareCase
 from engine.core.code import CODE, ORIGINAL, Files, diff
 from engine.core.consulting import Spending
@@ -82,6 +83,11 @@ class Gate:
     changes: tuple[str, ...] = ()  # of an edit: keys as old → new, then each file's diff
     revision: int = 1  # an approval does not outlast it
     is_overtaken: bool = False  # the files on disk have changed since it was decided
+
+    @property
+    def has_code(self) -> bool:
+        """Whether it would let an agent's code run."""
+        return self.point != EDIT and self.config.get(CODE, ORIGINAL) != ORIGINAL
 
     @property
     def bars_config(self) -> bool:
@@ -219,6 +225,7 @@ class CampaignState:
     exhausted: str = ""  # why the planner has nothing to propose from where it stands
     fates: dict[str, Fate] = field(default_factory=dict)  # by experiment, where there is selection
     incumbent: Config | None = None
+    work: AgentWork = field(default_factory=AgentWork)
     is_asking: bool = False  # the loop waits for an agent's proposal
     spending: Spending = field(default_factory=Spending)
     code: dict[str, Files] = field(default_factory=dict)  # by version, as `code_written` has it

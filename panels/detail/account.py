@@ -12,7 +12,7 @@ from engine.core.rig_wording import on_rig
 from engine.core.state import EDIT, CampaignState, Experiment, Recovery, Verification
 from engine.core.verdicts import Evaluation
 from engine.core.wording import attempt_of, fault_text
-from panels import wording
+from panels import diffs, wording
 from panels.detail.difference import settings_changed, settings_kept
 from panels.detail.jobs import Job
 from panels.drawing import ACCENT, BAD, OPERATOR, QUIET, STRONG, WARN, Part, bar, line, mark, table
@@ -42,6 +42,7 @@ def _sections(state: CampaignState, job: Job, width: int) -> Iterator[Section]:
     seen = job.observation
     yield "Why it ran", _why(state, job)
     yield "What came of it", _outcome(state, job, width)
+    yield _code(state, job, width)
     if isinstance(job, Experiment):
         notes = (note for note in state.notes if note.experiment_id == job.id)
         yield "Notes", [line((f"{note.by}: ", OPERATOR), note.text) for note in notes]
@@ -73,6 +74,8 @@ def _why(state: CampaignState, job: Job) -> list[Text]:
         return [line(f"A {purpose} episode of {job.candidate_id} {on_rig(job.rig.info)}.")]
     origin = f"{'repeating' if job.repeat else 'from'} {job.parent_id}" if job.parent_id else ""
     author = job.by or ("the loop" if job.repeat or job.trigger in _OWN else "the planner")
+    if job.hypothesis.because and not (job.by or job.repeat):
+        author = f"the agent ({state.planner})"
     said = ", ".join(filter(None, (f"Proposed by {author}", origin, wording.cause(job))))
     return [line((f"{said}.", OPERATOR if job.by else QUIET)), line(job.hypothesis.text)]
 
@@ -167,6 +170,16 @@ def _clamps(seen: Observation) -> list[Text]:
         for each in sorted(seen.clamps, key=lambda each: -each.count)
     ]
     return table(rows, "<<><")
+
+
+def _code(state: CampaignState, job: Job, width: int) -> Section:
+    """Against the parent, or against the original where it adds no edit of its own."""
+    own = state.experiment(job.experiment_id) if isinstance(job, Verification) else job
+    parent = state.experiment(job.parent_id) if isinstance(job, Experiment) else None
+    config = own.config if own else {}
+    if parent and (edit := diffs.between(state, parent.config, config)):
+        return f"Code, against {parent.id}", diffs.drawn(edit, width)
+    return "Code, against the original", diffs.drawn(diffs.between(state, {}, config), width)
 
 
 def _configuration(state: CampaignState, job: Job, width: int) -> Section:

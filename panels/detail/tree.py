@@ -7,6 +7,7 @@ from engine.core.events import ProposalBlocked, ProposalCreated
 from engine.core.evidence import digest
 from engine.core.model import Config
 from engine.core.state import CampaignState, Gate
+from engine.loop.asking import FORBIDDEN_EDIT
 from panels import wording
 from panels.view import View
 
@@ -45,7 +46,8 @@ def refusals(view: View) -> dict[str, Refusal]:
 def _blocked(view: View, event: ProposalBlocked) -> Refusal:
     earlier = view.timeline.events if view.timeline else []
     before = (earlier[at] for at in reversed(range(min(event.seq, len(earlier)))))
-    made = next((e for e in before if isinstance(e, ProposalCreated) and not event.by), None)
+    was_made = not event.by and event.reason != FORBIDDEN_EDIT
+    made = next((e for e in before if was_made and isinstance(e, ProposalCreated)), None)
     return Refusal(
         f"event {event.seq}",
         made.proposal.parent_id if made else None,
@@ -70,7 +72,7 @@ def _rejected(state: CampaignState, gate: Gate) -> Refusal:
         + (gate.reason and f": {gate.reason}"),
         gate.config,
         gate.question,
-        changes=gate.changes,
+        changes=() if gate.has_code else gate.changes,
     )
 
 

@@ -5,7 +5,7 @@ from textual.app import ComposeResult
 from textual.binding import Binding
 
 from engine.core.state import Experiment
-from panels import wording
+from panels import diffs, wording
 from panels.detail.cursor_list import CursorList
 from panels.detail.difference import figures_changed, settings_changed, settings_kept
 from panels.detail.marks import figures, marks, symbol
@@ -143,7 +143,7 @@ class LineagePage(Page):
             for part in _figure(values.get(metric), metric in missed, size)
         ]
         parent = self._experiments.get(node.parent_id or "")
-        changed = (wording.changes(parent.config, node.config) or "repeat") if parent else ""
+        changed = (diffs.changes(state, parent.config, node.config) or "repeat") if parent else ""
         marked = marks(state, node)
         return line(
             (lead, QUIET),
@@ -181,14 +181,16 @@ class LineagePage(Page):
     ) -> list[Text]:
         assert self._view
         state, before = self._view.state, other.config if other else None
-        changed = settings_changed(before, node.config, width)
+        changed = settings_changed(before, node.config, width) if node.config else []
+        edit = diffs.between(state, before or {}, node.config) if node.config else ()
+        code = [line(), *diffs.drawn(edit, width)] if edit else []
         if isinstance(node, Refusal):
             lines = [line((node.reason, f"bold {BAD}"), f": {node.detail}"), *changed]
-            lines += [line(), line(node.hypothesis), *map(line, node.changes)]
+            lines += [*code, line(), line(node.hypothesis), *map(line, node.changes)]
             if node.briefing:
                 lines += [line(), line(("The agent was told: ", QUIET), node.briefing)]
         else:
-            lines = [*changed, *figures_changed(state.profile.goal, other, node, width)]
+            lines = [*changed, *figures_changed(state.profile.goal, other, node, width), *code]
             for recovery in (r for r in state.recoveries if r.experiment_id == node.id):
                 lines += [line(), *in_full(state, recovery, width)]
             lines += [line(), line(node.hypothesis.text)]

@@ -2,6 +2,8 @@
 
 from textual.app import ComposeResult
 
+from engine.core.agent import is_agent
+from panels.agent import AgentPanel
 from panels.boxes import Across, Down
 from panels.clamps import ClampsPanel
 from panels.configuration import ConfigurationPanel
@@ -40,6 +42,8 @@ class OverviewPage(Page):
     OverviewPage HypothesesPanel { height: 2fr; }
     OverviewPage RecoveriesPanel { min-height: 4; }
     OverviewPage RigResultsPanel { height: auto; max-height: 60%; }
+    OverviewPage AgentPanel { height: auto; min-height: 4; max-height: 7; }
+    .-tall OverviewPage AgentPanel { min-height: 6; max-height: 9; }
     OverviewPage MemoryPanel { height: 6; }
     OverviewPage OutputPanel { height: 6; max-height: 28%; }
     .-tall OverviewPage OutputPanel { height: 22%; }
@@ -103,8 +107,10 @@ class OverviewPage(Page):
         else:
             side = [InterlocksPanel(), ClampsPanel(), *side, TopicsPanel()]
         below = [OutputPanel()] if is_program else []
-        self._panels = [*first, *wide, *side, *below]
+        above = [AgentPanel()] if is_agent(state.planner) else []
+        self._panels = [*above, *first, *wide, *side, *below]
         self.set_class(is_program, "-program")
+        yield from above
         with Across(id="panels"):
             yield Down(*first, id="campaign")
             if wide:

@@ -1,0 +1,69 @@
+"""What an agent has done so far, for those who watch it. No decision rests on this."""
+
+from dataclasses import dataclass, replace
+from typing import TypeVar
+
+from engine.core.agent import AgentAsked, ToolUsed
+from engine.core.consulting import ModelAnswered, ModelRequested
+from engine.core.model import Stamped, Value
+
+T = TypeVar("T")
+Act = ToolUsed | ModelAnswered
+
+EVENTS = frozenset((AgentAsked, ToolUsed, ModelRequested, ModelAnswered))
+MOST_KEPT = 50
+
+
+def is_mishap(act: Act) -> bool:
+    return act.outcome not in ("done", "answered")
+
+
+@dataclass(frozen=True)
+class AgentWork:
+    recent: tuple[Act, ...] = ()  # calls of tools, and requests that got no answer; newest last
+    tools: int = 0  # calls of them
+    repaired: int = 0
+    sent_back: int = 0
+    failed: int = 0  # requests
+    unknown: int = 0
+    mishaps_in_turn: int = 0  # since the loop last asked
+    # Each of these holds every distinct value, as a provider may change one at any time.
+    callers: tuple[str, ...] = ()
+    requested: tuple[str, ...] = ()
+    returned: tuple[str, ...] = ()
+    revisions: tuple[str, ...] = ()
+    samplings: tuple[dict[str, Value], ...] = ()
+
+    def after(self, event: Stamped) -> "AgentWork":
+        match event:
+            case ToolUsed():
+                return replace(
+                    self._noting(event),
+                    tools=self.tools + 1,
+                    repaired=self.repaired + (event.outcome == "repaired"),
+                    sent_back=self.sent_back + (event.outcome == "sent_back"),
+                    callers=_with(self.callers, event.by),
+                )
+            case ModelRequested():
+                return replace(
+                    self,
+                    requested=_with(self.requested, event.model),
+                    samplings=_with(self.samplings, event.sampling),
+                )
+            case ModelAnswered():
+                return replace(
+                    self._noting(event) if is_mishap(event) else self,
+                    failed=self.failed + (event.outcome == "failed"),
+                    unknown=self.unknown + (event.outcome == "unknown"),
+                    returned=_with(self.returned, event.model),
+                    revisions=_with(self.revisions, event.revision),
+                )
+        return replace(self, mishaps_in_turn=0)
+
+    def _noting(self, act: Act) -> "AgentWork":
+        mishaps = self.mishaps_in_turn + is_mishap(act)
+        return replace(self, recent=(*self.recent, act)[-MOST_KEPT:], mishaps_in_turn=mishaps)
+
+
+def _with(seen: tuple[T, ...], value: T) -> tuple[T, ...]:
+    return seen if not value or value in seen else (*seen, value)

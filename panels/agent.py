@@ -1,0 +1,80 @@
+"""Whether the campaign waits for its agent, what that last did, and what it has cost."""
+
+from collections.abc import Iterator
+
+from rich.text import Text
+
+from engine.core.agent import MCP, ToolUsed
+from engine.core.agent_work import Act, is_mishap
+from engine.core.state import CampaignState
+from panels import agent_wording as words
+from panels import wording
+from panels.drawing import ACCENT, BAD, OPERATOR, QUIET, STRONG, WARN, line
+from panels.panel import Entry, Panel
+from panels.view import Seat, View
+
+_ROOMY_ACTS = 3
+
+
+class AgentPanel(Panel):
+    EMPTY = "It has done nothing yet."
+
+    def source(self, view: View) -> object:
+        state = view.state
+        return state.work, state.spending, state.is_asking, state.status, state.profile.model
+
+    def heading(self, view: View) -> str:
+        state = view.state
+        if state.planner != MCP:
+            return f"Model {state.planner}"
+        return " ".join(("Coding agent", *state.work.callers[-1:]))
+
+    def caption(self, view: View) -> str:
+        if words.has_model(view.state):
+            return words.spending(view.state)
+        return wording.count(view.state.work.tools, "tool call")
+
+    def entries(self, view: View, width: int) -> Iterator[Entry]:
+        state = view.state
+        yield _standing(view, width)
+        if self.whole:
+            facts = words.identity(state) | words.costs(state)
+            yield from ([line((f"{name}: ", QUIET), value)] for name, value in facts.items())
+        most = None if self.whole else _ROOMY_ACTS if self.roomy else 1
+        for act in state.work.recent[::-1][:most]:
+            text = _act(act)
+            if not self.whole:
+                text.truncate(width, overflow="ellipsis")
+            yield [text]
+
+
+def _standing(view: View, width: int) -> Entry:
+    state = view.state
+    said, more = _doing(state), []
+    if state.is_asking and state.planner == MCP and view.seat is not Seat.REPLAY:
+        more.append(line(("Connect one with ", QUIET), (words.connecting(view.folder), STRONG)))
+    if counts := ", ".join(filter(None, (words.failures(state), words.corrections(state)))):
+        more.append(line((f"! {counts}", WARN)))
+    lines = [said]
+    for text in more:
+        if lines[-1].cell_len + text.cell_len + 2 <= width:
+            lines[-1] += line("  ") + text
+        else:
+            lines.append(text)
+    return lines
+
+
+def _doing(state: CampaignState) -> Text:
+    if not state.is_asking:
+        return line(("Its work is over." if state.status else "Not its turn.", QUIET))
+    if state.planner == MCP:
+        return line((" WAITING FOR A CODING AGENT ", f"bold reverse {OPERATOR}"))
+    said = line((" WAITING FOR THE MODEL ", f"bold reverse {ACCENT}"))
+    if sent := state.spending.open:
+        said += line(f" request {sent.request}, {sent.reserved_tokens:,} tokens reserved")
+    return said
+
+
+def _act(act: Act) -> Text:
+    style = (WARN if isinstance(act, ToolUsed) else BAD) if is_mishap(act) else ""
+    return line(("! " if style else "· ", style or QUIET), (words.did(act), style))

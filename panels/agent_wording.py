@@ -1,0 +1,117 @@
+"""An agent's work, in the phrases that the panels, the log and the reports share."""
+
+import json
+from pathlib import Path
+
+from engine.core.agent import MCP, ToolUsed, is_agent
+from engine.core.agent_work import Act
+from engine.core.consulting import ModelAnswered
+from engine.core.state import CampaignState, Gate
+from engine.core.wording import command
+from panels import wording
+
+NO_SANDBOX = "NO SANDBOX"
+BARE_RISK = "The agent's code would run with all your rights: files, network, devices and secrets."
+
+_BARE = "_with_no_sandbox"  # ends the subject of such a gate
+_LONGEST = 240
+
+
+def has_model(state: CampaignState) -> bool:
+    return is_agent(state.planner) and state.planner != MCP
+
+
+def is_bare(gate: Gate) -> bool:
+    """By its subject, as an agent writes part of the question."""
+    return gate.subject.endswith(_BARE)
+
+
+def let_run_bare(state: CampaignState) -> list[Gate]:
+    return [gate for gate in state.gates if gate.approved and is_bare(gate)]
+
+
+def waiting_for(state: CampaignState) -> str:
+    """Empty unless the next move is the agent's."""
+    if not state.is_asking:
+        return ""
+    return "waiting for agent" if state.planner == MCP else "waiting for model"
+
+
+def connecting(folder: Path | None) -> str:
+    return command("mcp", folder or Path("RUN"))
+
+
+def short(said: str) -> str:
+    said = " ".join(said.split())
+    return said if len(said) <= _LONGEST else f"{said[: _LONGEST - 1]}…"
+
+
+def did(act: Act) -> str:
+    return short(_used(act) if isinstance(act, ToolUsed) else _answered(act))
+
+
+def _used(act: ToolUsed) -> str:
+    if act.outcome == "done":
+        return f"Called {act.tool} {'' if act.arguments == '{}' else act.arguments}"
+    return f"Call of {act.tool} {wording.words(act.outcome)}: {act.detail}"
+
+
+def _answered(act: ModelAnswered) -> str:
+    tokens = wording.count(act.tokens, "token")
+    if act.outcome == "answered":
+        return f"Request {act.request} answered{act.model and f' by {act.model}'}, for {tokens}"
+    if act.outcome == "failed":
+        return f"Request {act.request} failed{f', for {tokens}' * bool(act.tokens)}: {act.detail}"
+    return f"Request {act.request} has an unknown outcome, and is charged {tokens}: {act.detail}"
+
+
+def tokens(state: CampaignState) -> str:
+    return f"{state.spending.tokens:,} of {state.profile.model.tokens:,}"
+
+
+def calls(state: CampaignState) -> str:
+    return f"{state.spending.calls:,} of {state.profile.model.calls:,}"
+
+
+def spending(state: CampaignState) -> str:
+    return f"{tokens(state)} tokens, {calls(state)} calls"
+
+
+def failures(state: CampaignState) -> str:
+    return _counted({"failed": state.work.failed, "of unknown outcome": state.work.unknown})
+
+
+def corrections(state: CampaignState) -> str:
+    return _counted({"repaired": state.work.repaired, "sent back": state.work.sent_back})
+
+
+def costs(state: CampaignState) -> dict[str, str]:
+    """Empty where the planner is no agent."""
+    if not is_agent(state.planner):
+        return {}
+    model = {"Model": spending(state) + _aside(failures(state))} if has_model(state) else {}
+    return model | {"Tool calls": f"{state.work.tools:,}{_aside(corrections(state))}"}
+
+
+def identity(state: CampaignState) -> dict[str, str]:
+    """Who did the work, as far as the journal knows."""
+    work = state.work
+    if state.planner == MCP:
+        return {"Agent": ", ".join(work.callers) or "none has called"}
+    if not work.requested:
+        return {}
+    samplings = (", ".join(f"{k} = {json.dumps(v)}" for k, v in s.items()) for s in work.samplings)
+    return {
+        "Model requested": ", ".join(work.requested),
+        "Model returned": ", ".join(work.returned) or "not reported",
+        "Model revision": ", ".join(work.revisions) or "not reported",
+        "Sampling": "; then ".join(samplings) or "the provider's defaults",
+    }
+
+
+def _counted(amounts: dict[str, int]) -> str:
+    return ", ".join(f"{amount:,} {what}" for what, amount in amounts.items() if amount)
+
+
+def _aside(said: str) -> str:
+    return said and f" ({said})"

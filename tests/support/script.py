@@ -16,7 +16,7 @@ EPOCH = 1_800_000_000.0
 
 
 class Script:
-    def __init__(self, profile, **more):
+    def __init__(self, profile, planner="surrogate", **more):
         self.profile = Profile.model_validate(profile)
         first = ev.CampaignStarted(
             seq=1,
@@ -24,7 +24,7 @@ class Script:
             profile=self.profile,
             profile_path=f"/lab/{self.profile.name}.toml",
             seed=7,
-            planner="surrogate",
+            planner=planner,
             sources={},
             **more,
         )

@@ -1,17 +1,16 @@
-"""An agent's work and code as lines of the headless log. Calls that go well get none."""
+"""An agent's work and code as lines of the headless log."""
 
 from itertools import islice
 from pathlib import Path
 
 from console.output import Styled
 from engine.core.agent import MCP, AgentAsked
-from engine.core.agent_work import Act, is_mishap
+from engine.core.agent_work import Act, is_news
 from engine.core.state import CampaignState, Experiment, Gate
-from engine.core.wording import command
 from panels import agent_wording as words
 from panels import diffs
 
-_MOST_MISHAPS = 5  # told in one turn
+_MOST_ACTS = 40  # told in one turn
 _MOST_ROWS = 40  # of an experiment's diff
 _WIDTH, _GATE_WIDTH = 116, 76  # what is approved must not be wrapped again by a terminal
 
@@ -29,18 +28,17 @@ def agent_opening(state: CampaignState, folder: Path) -> list[str]:
 
 def tell_agent(event: AgentAsked | Act, state: CampaignState) -> list[str]:
     if isinstance(event, AgentAsked):
-        return ["", "Waiting for a coding agent's proposal"] if state.planner == MCP else []
-    if not is_mishap(event) or (told := state.work.mishaps_in_turn) > _MOST_MISHAPS:
+        return ["", f"Waiting for {'a coding agent' if state.planner == MCP else 'the model'}"]
+    if not is_news(event) or (told := state.work.in_turn) > _MOST_ACTS:
         return []
     rest = ["  any more before its next proposal are only in the journal"]
-    return [f"  {words.did(event)}", *rest * (told == _MOST_MISHAPS)]
+    return [f"  {words.did(event)}", *rest * (told == _MOST_ACTS)]
 
 
 def brought(experiment: Experiment, state: CampaignState) -> list[str]:
     """Its edit, and what the model has cost by now."""
-    parent = state.experiment(experiment.parent_id)
     lines = []
-    if changed := diffs.between(state, parent.config if parent else {}, experiment.config):
+    if changed := diffs.of_edit(state, experiment):
         shown = _rows(changed, _WIDTH, _MOST_ROWS + 1)
         if shown[_MOST_ROWS:]:
             shown[-1] = "    … the rest is on the Experiment page, and in `benchside export`"
@@ -52,17 +50,10 @@ def brought(experiment: Experiment, state: CampaignState) -> list[str]:
 
 def code_asked(gate: Gate) -> list[str]:
     """All of it, however long."""
-    bare = [Styled(f"  {words.NO_SANDBOX}: {words.BARE_RISK}", "bold red")] * words.is_bare(gate)
+    bare = [Styled(f"  {words.NO_SANDBOX}: {words.BARE_RISK}", "bold red")] * gate.is_bare
     warning = [f"  {said}" for said in filter(None, [diffs.unusual(gate.changes)])]
     heading = f"  against your own files: {diffs.extent(gate.changes)}"
     return [heading, *_rows(gate.changes, _GATE_WIDTH), *warning, *bare]
-
-
-def applying(state: CampaignState, folder: Path) -> list[str]:
-    best = state.experiment(state.best_valid_id)
-    if best is None or not (changed := diffs.between(state, {}, best.config)):
-        return []
-    return [f"To apply {best.id}'s code ({diffs.extent(changed)}): {command('apply', folder)}"]
 
 
 def _rows(lines: diffs.Diff, width: int, most: int | None = None) -> list[str]:

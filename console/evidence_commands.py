@@ -18,6 +18,7 @@ class TableChoice(StrEnum):
     EXPERIMENTS = "experiments"
     VERIFICATIONS = "verifications"
     EPISODES = "episodes"
+    CALLS = "calls"
 
 
 def audit(

@@ -4,7 +4,7 @@ import shlex
 from collections import Counter
 from pathlib import Path
 
-from console.agent_story import agent_opening, applying, code_asked
+from console.agent_story import agent_opening, code_asked
 from console.results import against_truth, criteria, indent, objective
 from console.rig_story import rig_closing, rig_opening, task_contract
 from engine.core.contract import Profile
@@ -15,7 +15,7 @@ from engine.core.state import CampaignState, Gate, Verification
 from engine.core.verdicts import Fate, Status
 from engine.core.wording import against_limit, attempt_of, by_camera, command, in_venue
 from engine.loop.dispatch import experiment_folder
-from panels import agent_wording, wording
+from panels import agent_wording, diffs, wording
 from panels.stopping import UNGUARDED_HEADLESS
 from panels.view import headline_metric, injected, lineage
 
@@ -105,7 +105,7 @@ def going_on(
         ]
     if status and status.resumable:
         lines.append(to_continue(folder))
-    return lines + applying(state, folder)
+    return lines + agent_wording.applying(state, folder)
 
 
 def attempt_heading(attempt: Verification, profile: Profile) -> str:
@@ -134,9 +134,10 @@ def foremost(state: CampaignState, memory: Memory) -> tuple[str, Trial] | None:
 
 def asked(gate: Gate) -> list[str]:
     if gate.has_code:
-        bare = f", with {agent_wording.NO_SANDBOX}" * agent_wording.is_bare(gate)
+        bare = f", with {agent_wording.NO_SANDBOX}" * gate.is_bare
         heading = f"{gate.id} asks{bare}: {gate.question}"
-        return [heading, f"  {wording.settings(gate.config)}", *code_asked(gate)]
+        settings = wording.settings(diffs.without_code(gate.config))
+        return [heading, *indent([settings] if settings else []), *code_asked(gate)]
     details = gate_lines(gate) if gate.hardware else [wording.settings(gate.config)]
     return [f"{gate.id} asks: {gate.question}", *indent([*gate.changes, *details])]
 
@@ -179,7 +180,7 @@ def _best(state: CampaignState, memory: Memory, folder: Path) -> list[str]:
     defaults = state.profile.defaults
     shown = {
         name: value
-        for name, value in best.config.items()
+        for name, value in diffs.readable(state, best.config, with_version=True).items()
         if len(defaults) <= _LISTED or value != defaults[name]
     }
     lines = [f"{name} = {wording.setting(value)}" for name, value in shown.items()]

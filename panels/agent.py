@@ -5,7 +5,8 @@ from collections.abc import Iterator
 from rich.text import Text
 
 from engine.core.agent import MCP, ToolUsed
-from engine.core.agent_work import Act, is_mishap
+from engine.core.agent_work import MOST_KEPT, Act, is_mishap
+from engine.core.events import ProposalBlocked
 from engine.core.state import CampaignState
 from panels import agent_wording as words
 from panels import wording
@@ -21,7 +22,8 @@ class AgentPanel(Panel):
 
     def source(self, view: View) -> object:
         state = view.state
-        return state.work, state.spending, state.is_asking, state.status, state.profile.model
+        refused = state.blocked, state.recoveries
+        return state.work, state.spending, state.is_asking, state.status, state.profile, refused
 
     def heading(self, view: View) -> str:
         state = view.state
@@ -32,7 +34,8 @@ class AgentPanel(Panel):
     def caption(self, view: View) -> str:
         if words.has_model(view.state):
             return words.spending(view.state)
-        return wording.count(view.state.work.tools, "tool call")
+        calls = wording.count(view.state.work.tools, "tool call")
+        return ", ".join(filter(None, (calls, words.corrections(view.state))))
 
     def entries(self, view: View, width: int) -> Iterator[Entry]:
         state = view.state
@@ -40,9 +43,10 @@ class AgentPanel(Panel):
         if self.whole:
             facts = words.identity(state) | words.costs(state)
             yield from ([line((f"{name}: ", QUIET), value)] for name, value in facts.items())
+            yield from ([line((f"⊘ {how}: {what}", BAD))] for how, what in words.stopped(state))
         most = None if self.whole else _ROOMY_ACTS if self.roomy else 1
-        for act in state.work.recent[::-1][:most]:
-            text = _act(act)
+        newest = sorted((*state.work.recent, *state.blocked[-MOST_KEPT:]), key=lambda e: -e.seq)
+        for text in map(_act, [e for e in newest if not _is_operators(e)][:most]):
             if not self.whole:
                 text.truncate(width, overflow="ellipsis")
             yield [text]
@@ -53,8 +57,12 @@ def _standing(view: View, width: int) -> Entry:
     said, more = _doing(state), []
     if state.is_asking and state.planner == MCP and view.seat is not Seat.REPLAY:
         more.append(line(("Connect one with ", QUIET), (words.connecting(view.folder), STRONG)))
-    if counts := ", ".join(filter(None, (words.failures(state), words.corrections(state)))):
-        more.append(line((f"! {counts}", WARN)))
+    if stops := words.stops(state):
+        more.append(line((f"⊘ {stops}", f"bold {BAD}")))
+    if gates := words.let_run_bare(state):
+        more.append(line((f"! {words.NO_SANDBOX} at {gates[-1].id}", f"bold {BAD}")))
+    if failures := words.failures(state):
+        more.append(line((f"! requests: {failures}", WARN)))
     lines = [said]
     for text in more:
         if lines[-1].cell_len + text.cell_len + 2 <= width:
@@ -75,6 +83,12 @@ def _doing(state: CampaignState) -> Text:
     return said
 
 
-def _act(act: Act) -> Text:
+def _is_operators(act: Act | ProposalBlocked) -> bool:
+    return isinstance(act, ProposalBlocked) and bool(act.by)
+
+
+def _act(act: Act | ProposalBlocked) -> Text:
+    if isinstance(act, ProposalBlocked):
+        return line((words.short(f"⊘ Proposal blocked ({act.reason}): {act.detail}"), WARN))
     style = (WARN if isinstance(act, ToolUsed) else BAD) if is_mishap(act) else ""
     return line(("! " if style else "· ", style or QUIET), (words.did(act), style))

@@ -1,33 +1,49 @@
 """An agent's work, in the phrases that the panels, the log and the reports share."""
 
 import json
+from collections import Counter
 from pathlib import Path
 
 from engine.core.agent import MCP, ToolUsed, is_agent
 from engine.core.agent_work import Act
+from engine.core.code import FORBIDDEN_EDIT
 from engine.core.consulting import ModelAnswered
+from engine.core.observation import FaultKind
 from engine.core.state import CampaignState, Gate
+from engine.core.verdicts import Status
 from engine.core.wording import command
-from panels import wording
+from panels import diffs, wording
 
 NO_SANDBOX = "NO SANDBOX"
 BARE_RISK = "The agent's code would run with all your rights: files, network, devices and secrets."
 
-_BARE = "_with_no_sandbox"  # ends the subject of such a gate
-_LONGEST = 240
+_RUN = Path("RUN")
+_LONGEST, _LONGEST_ARGUMENTS = 240, 72
 
 
 def has_model(state: CampaignState) -> bool:
     return is_agent(state.planner) and state.planner != MCP
 
 
-def is_bare(gate: Gate) -> bool:
-    """By its subject, as an agent writes part of the question."""
-    return gate.subject.endswith(_BARE)
-
-
 def let_run_bare(state: CampaignState) -> list[Gate]:
-    return [gate for gate in state.gates if gate.approved and is_bare(gate)]
+    return [gate for gate in state.gates if gate.approved and gate.is_bare]
+
+
+def stopped(state: CampaignState) -> list[tuple[str, str]]:
+    """Each attempt on what an agent may not touch: how it was stopped, and what it was."""
+    edits = [("forbidden edit", b.detail) for b in state.blocked if b.reason == FORBIDDEN_EDIT]
+    jobs = {e.id: e.observation for e in state.experiments}
+    jobs |= {f"attempt {run.attempt}": run.observation for run in state.verifications}
+    return edits + [
+        ("sandbox refusal", f"{name}: {seen.fault.detail}")
+        for name, seen in jobs.items()
+        if seen and seen.fault and seen.fault.kind is FaultKind.SANDBOX_VIOLATION
+    ]
+
+
+def stops(state: CampaignState) -> str:
+    counts = Counter(how for how, _ in stopped(state))
+    return ", ".join(wording.count(amount, how) for how, amount in counts.items())
 
 
 def waiting_for(state: CampaignState) -> str:
@@ -38,12 +54,20 @@ def waiting_for(state: CampaignState) -> str:
 
 
 def connecting(folder: Path | None) -> str:
-    return command("mcp", folder or Path("RUN"))
+    return command("mcp", folder or _RUN)
 
 
-def short(said: str) -> str:
+def applying(state: CampaignState, folder: Path | None) -> list[str]:
+    """A line, where the result has edits."""
+    if not (changed := diffs.of_best(state)):
+        return []
+    what = f"{state.best_valid_id}'s {'unverified ' * (state.status is not Status.ACHIEVED)}code"
+    return [f"To apply {what} ({diffs.extent(changed)}): {command('apply', folder or _RUN)}"]
+
+
+def short(said: str, most: int = _LONGEST) -> str:
     said = " ".join(said.split())
-    return said if len(said) <= _LONGEST else f"{said[: _LONGEST - 1]}…"
+    return said if len(said) <= most else f"{said[: most - 1]}…"
 
 
 def did(act: Act) -> str:
@@ -52,7 +76,8 @@ def did(act: Act) -> str:
 
 def _used(act: ToolUsed) -> str:
     if act.outcome == "done":
-        return f"Called {act.tool} {'' if act.arguments == '{}' else act.arguments}"
+        given = "" if act.arguments == "{}" else short(act.arguments, _LONGEST_ARGUMENTS)
+        return f"Called {act.tool} {given}"
     return f"Call of {act.tool} {wording.words(act.outcome)}: {act.detail}"
 
 
@@ -90,7 +115,8 @@ def costs(state: CampaignState) -> dict[str, str]:
     if not is_agent(state.planner):
         return {}
     model = {"Model": spending(state) + _aside(failures(state))} if has_model(state) else {}
-    return model | {"Tool calls": f"{state.work.tools:,}{_aside(corrections(state))}"}
+    tools = {"Tool calls": f"{state.work.tools:,}{_aside(corrections(state))}"}
+    return model | tools | ({"Blocked attempts": said} if (said := stops(state)) else {})
 
 
 def identity(state: CampaignState) -> dict[str, str]:

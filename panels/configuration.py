@@ -4,7 +4,7 @@ from math import log
 
 from engine.core.contract import Param
 from engine.core.model import Value
-from panels import wording
+from panels import diffs, wording
 from panels.drawing import ACCENT, QUIET, STRONG, Part, table
 from panels.panel import Entry, Panel
 from panels.view import View
@@ -26,7 +26,8 @@ class ConfigurationPanel(Panel):
         profile = view.state.profile
         leader = view.state.experiment(view.state.leader_id)
         defaults = profile.defaults
-        led = leader.config if leader else {}  # an edit may since have changed the parameters
+        # An edit may since have changed the parameters.
+        led = diffs.readable(view.state, leader.config) if leader else {}
         config = {name: led.get(name, default) for name, default in defaults.items()}
         # Of many parameters, those that the search moved are the ones to keep in sight.
         names = sorted(config, key=lambda name: config[name] == defaults[name])

@@ -6,13 +6,14 @@ from collections.abc import Iterator, Sequence
 from enum import StrEnum
 from functools import lru_cache
 from typing import NamedTuple
+from unicodedata import bidirectional
 
 from rich.cells import cell_len, chop_cells
 from rich.text import Text
 
 from engine.core.code import CODE, diff
 from engine.core.model import Config
-from engine.core.state import CampaignState
+from engine.core.state import CampaignState, Experiment
 from panels import wording
 from panels.drawing import ACCENT, BAD, GOOD, STRONG, WARN, line
 
@@ -23,6 +24,7 @@ CONTINUED = "↪"  # in the first column, where no line of a diff has it
 
 _TAB = "→   "
 _BLANKS = "\u115f\u1160\u2800\u3164\uffa0"  # printable, and drawn as nothing
+_RIGHT_TO_LEFT = ("R", "AL", "AN")  # a terminal or a browser may reorder the code around these
 _SPELT = re.compile(r"<U\+[0-9A-F]{4,6}>")
 _HUNK = re.compile(r"@@ -\d+(?:,(\d+))? \+\d+(?:,(\d+))? @@")
 
@@ -50,6 +52,29 @@ def between(state: CampaignState, before: Config, after: Config) -> Diff:
     return _diff(tuple(state.files_of(before).items()), tuple(state.files_of(after).items()))
 
 
+def of_edit(state: CampaignState, experiment: Experiment) -> Diff:
+    """Its code, against its parent's."""
+    parent = state.experiment(experiment.parent_id) if state.code else None
+    return between(state, parent.config if parent else {}, experiment.config)
+
+
+def of_best(state: CampaignState) -> Diff:
+    """The best valid result's code, against the original."""
+    best = state.experiment(state.best_valid_id)
+    return between(state, {}, best.config) if best else ()
+
+
+def without_code(config: Config) -> Config:
+    return {name: value for name, value in config.items() if name != CODE}
+
+
+def readable(state: CampaignState, config: Config, *, with_version: bool = False) -> Config:
+    """For showing alone: in place of a version, how far it is from the original."""
+    if not (lines := between(state, {}, config)):
+        return config
+    return config | {CODE: extent(lines) + f" ({config[CODE]})" * with_version}
+
+
 @lru_cache(maxsize=256)
 def _diff(before: _Items, after: _Items) -> Diff:
     return diff(dict(before), dict(after))
@@ -63,7 +88,8 @@ def visible(code: str) -> str:
 
 
 def _seen(char: str) -> str:
-    if char.isprintable() and cell_len(char) and char not in _BLANKS:
+    is_drawn = char.isprintable() and cell_len(char) and char not in _BLANKS
+    if is_drawn and bidirectional(char) not in _RIGHT_TO_LEFT:
         return char
     return _TAB if char == "\t" else f"<U+{ord(char):04X}>"
 
@@ -116,7 +142,7 @@ def changes(state: CampaignState, before: Config, after: Config) -> str:
     """As `wording.changes`, with the size of an edit in place of its version."""
     if not (lines := between(state, before, after)):
         return wording.changes(before, after)
-    rest = wording.changes(before, after | {CODE: before.get(CODE, "")})
+    rest = wording.changes(without_code(before), without_code(after))
     return extent(lines) + (rest and f", {rest}")
 
 
@@ -125,4 +151,5 @@ def unusual(lines: Diff) -> str:
     added = {char for kind, text in _kinds(lines) if kind is Kind.ADDED for char in text}
     found = sorted(said for char in added if _SPELT.fullmatch(said := _seen(char)))
     more = " and more" * bool(found[5:])
-    return f"It adds hidden characters, shown as {' '.join(found[:5])}{more}." if found else ""
+    shown = " ".join(found[:5]) + more
+    return shown and f"It adds characters that can hide or reorder code, shown as {shown}."

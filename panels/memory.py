@@ -8,7 +8,7 @@ from rich.text import Text
 from engine.core.evidence import Trial
 from engine.core.memory import Memory, memory_of
 from engine.core.state import CampaignState, Experiment
-from panels import wording
+from panels import diffs, wording
 from panels.drawing import BAD, QUIET, STRONG, WARN, Part, line, table
 from panels.feed import Feed
 from panels.panel import Entry
@@ -40,8 +40,9 @@ class MemoryPanel(Feed):
         if chain:
             yield line(("lineage ", QUIET), _chain(chain, width - len("lineage ")))
         if self.whole:
-            yield from (_step(before, after) for before, after in pairwise(chain[-_STEPS:]))
-            yield from (line(f"{end.id} has {wording.settings(end.config)}") for end in chain[-1:])
+            yield from (_step(state, *pair) for pair in pairwise(chain[-_STEPS:]))
+            for end in chain[-1:]:
+                yield line(f"{end.id} has {wording.settings(diffs.readable(state, end.config))}")
         for text in () if self.brief else _setbacks(state, memory):
             if not self.whole:
                 text.truncate(width, overflow="ellipsis")
@@ -79,8 +80,8 @@ def _chain(chain: list[Experiment], width: int) -> str:
     return text
 
 
-def _step(before: Experiment, after: Experiment) -> Text:
-    changed = wording.changes(before.config, after.config) or "repeated"
+def _step(state: CampaignState, before: Experiment, after: Experiment) -> Text:
+    changed = diffs.changes(state, before.config, after.config) or "repeated"
     return line(f"  {after.id} ", (wording.cause(after), QUIET), f" {changed}")
 
 

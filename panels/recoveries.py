@@ -15,7 +15,7 @@ from engine.core.state import CampaignState, Experiment, Recovery
 from engine.core.verdicts import CriterionResult, Response
 from engine.core.wording import beside
 from engine.loop.recovery import RESTARTED, RESTARTS, Failure, is_mending
-from panels import wording
+from panels import diffs, wording
 from panels.drawing import ACCENT, BAD, GOOD, QUIET, STRONG, WARN, Part, line, mark
 from panels.feed import Feed
 from panels.panel import Entry
@@ -57,7 +57,7 @@ def in_full(state: CampaignState, recovery: Recovery, width: int) -> Entry:
     source, after = state.experiment(recovery.experiment_id), _answer(state, recovery)
     if repair := _repair(state, recovery):
         lines += before_and_after(repair)
-    elif source and after and (changed := wording.changes(source.config, after.config)):
+    elif source and after and (changed := diffs.changes(state, source.config, after.config)):
         lines.append(line((f"  {after.id} changed ", QUIET), changed))
     if recovery.result:
         label = " (injected)" if injected(after) else ""

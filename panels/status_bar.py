@@ -47,12 +47,15 @@ def _spent(view: View) -> dict[str, str]:
         done = sum(len(scored(episodes)) for episodes in run)
         spent = {"scored": f"{done}/{profile.rig_episodes}", "seed": str(state.seed)}
         return {"time": time} | spent if profile.task else spent
-    tokens = f"{state.spending.tokens:,}/{profile.model.tokens:,}"
+    model = {
+        "tokens": f"{state.spending.tokens:,}/{profile.model.tokens:,}",
+        "calls": f"{state.spending.calls:,}/{profile.model.calls:,}",
+    }
     return {
         "experiments": f"{state.spent}/{budget.experiments}",
         "time": time,
         "no progress": f"{state.no_progress}/{budget.no_progress}",
-        **({"tokens": tokens} if agent_wording.has_model(state) else {}),
+        **(model if agent_wording.has_model(state) else {}),
         "planner": state.planner,
         "seed": str(state.seed),
     }

@@ -1,7 +1,8 @@
 """How the campaign ended."""
 
 from engine.core.verdicts import Status
-from panels import wording
+from panels import diffs, wording
+from panels.agent_wording import applying
 from panels.banner import Banner
 from panels.drawing import BAD, GOOD, QUIET, STRONG, WARN, line
 from panels.panel import Entry
@@ -27,8 +28,9 @@ class VerdictBanner(Banner):
         style = f"bold reverse {_STYLES.get(state.status, WARN)}"
         lines = [line((f" {wording.verdict(state.status)} ", style), " ", (state.reason, STRONG))]
         if best := state.experiment(state.best_valid_id):
-            text = line(f"Best is {best.id}: ", (wording.settings(best.config), QUIET))
+            settings = wording.settings(diffs.readable(state, best.config))
+            text = line(f"Best is {best.id}: ", (settings, QUIET))
             if not self.is_maximized:
                 text.truncate(2 * width - _WRAP_LOSS if self.roomy else width, overflow="ellipsis")
             lines.append(text)
-        return [lines]
+        return [[*lines, *map(line, applying(state, view.folder))]]

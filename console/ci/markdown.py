@@ -110,7 +110,8 @@ def _configuration(state: CampaignState, result: Result) -> list[str]:
     if (best := result.best_valid) is None:
         return []
     defaults = state.profile.defaults
-    changed_last = sorted(best.config.items(), key=lambda item: item[1] != defaults.get(item[0]))
+    shown = diffs.readable(state, best.config, with_version=True)
+    changed_last = sorted(shown.items(), key=lambda item: item[1] != defaults.get(item[0]))
     rows = [
         (name, wording.setting(value), wording.setting(defaults.get(name, "")))
         for name, value in changed_last
@@ -119,10 +120,10 @@ def _configuration(state: CampaignState, result: Result) -> list[str]:
 
 
 def _code(state: CampaignState) -> list[str]:
-    best = state.experiment(state.best_valid_id)
-    if best is None or not (changed := diffs.between(state, {}, best.config)):
+    if not (changed := diffs.of_best(state)):
         return []
-    return [f"Of {text(best.id)}, against the original:", patch(changed, _MOST_OF_DIFF)]
+    said = f"Of {state.best_valid_id}, against the original. {diffs.unusual(changed)}"
+    return [text(said), patch(changed, _MOST_OF_DIFF)]
 
 
 def _experiments(state: CampaignState) -> list[str]:

@@ -21,15 +21,35 @@ CALL_COLUMNS: dict[str, type] = {
 }
 AGENT_COLUMNS: dict[str, type] = {"because": str, "diff": str}
 
+_MOST_OF_EDITS = 100_000  # characters
+
 
 def code(state: CampaignState) -> list[Block]:
     if not state.profile.code:
         return []
-    best = state.experiment(state.best_valid_id)
-    if best is None or not (changed := diffs.between(state, {}, best.config)):
-        return ["The best valid result has the original code."] if best else []
-    said = f"The code of {best.id}, against the original: {diffs.extent(changed)}."
-    return [f"{said} {diffs.unusual(changed)}".rstrip(), Patch(changed)]
+    if not (changed := diffs.of_best(state)):
+        return ["The best valid result has the original code."] if state.best_valid_id else []
+    return _patch(f"The code of {state.best_valid_id}, against the original", changed)
+
+
+def edits(state: CampaignState) -> list[Block]:
+    """Each experiment's own, until they would swamp the report."""
+    blocks: list[Block] = []
+    room = _MOST_OF_EDITS
+    for each in state.experiments:
+        if changed := diffs.of_edit(state, each):
+            if (room := room - sum(map(len, changed))) < 0:
+                return [*blocks, f"From {each.id} on, they are in the table of benchside export."]
+            blocks += _patch(f"In {each.id}, against {each.parent_id or 'the original'}", changed)
+    return blocks
+
+
+def _patch(what: str, changed: diffs.Diff) -> list[Block]:
+    return [f"{what}: {diffs.extent(changed)}. {diffs.unusual(changed)}".rstrip(), Patch(changed)]
+
+
+def blocked(state: CampaignState) -> list[Block]:
+    return listing(("How", "What"), words.stopped(state), list)
 
 
 def mishaps(events: Iterable[Event]) -> list[Block]:
@@ -56,8 +76,7 @@ def limits(state: CampaignState) -> Iterator[str]:
 def with_agent(state: CampaignState, rows: Iterable[Row]) -> Iterator[Row]:
     """`rows` are the experiments', in order."""
     for row, each in zip(rows, state.experiments, strict=True):
-        parent = state.experiment(each.parent_id)
-        changed = diffs.between(state, parent.config if parent else {}, each.config)
+        changed = diffs.of_edit(state, each)
         yield row | {"because": each.hypothesis.because, "diff": "\n".join(changed) or None}
 
 

@@ -39,6 +39,8 @@ def report_of(chain: Chain, state: CampaignState, audit: Audit) -> Document:
         "Lineage": search.descent(state),
         "Hypotheses": search.hypotheses(state),
         "Recoveries": search.recoveries(state),
+        "Edits": agent.edits(state),
+        "Blocked attempts": agent.blocked(state),
         "The agent's failed calls": agent.mishaps(chain.events),
         "Safety events": conduct.safety(state, chain.events),
         "Interventions": conduct.interventions(chain.events),

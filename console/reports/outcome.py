@@ -13,7 +13,7 @@ from engine.core.result import result_of
 from engine.core.state import CampaignState, Verification
 from engine.core.verdicts import Status
 from engine.evidence.report_passing import KS, Passing, of_episodes, of_search
-from panels import wording
+from panels import diffs, wording
 
 _ESTIMATOR = Lines(
     ["With c passes in n tries:", "pass@1 = c / n", "pass@k = 1 − C(n−c, k) / C(n, k)"]
@@ -78,8 +78,10 @@ def bests(state: CampaignState) -> list[Block]:
     if any(said := [remarks(state, best) if best else "" for best in pair]):
         rows.append(["Remarks", *said, ""])
 
+    configs = [best and diffs.readable(state, best.config, with_version=True) for best in pair]
+
     def setting(name: str) -> list[str]:
-        values = (wording.setting(best.config.get(name)) if best else "" for best in pair)
+        values = (wording.setting(config.get(name)) if config else "" for config in configs)
         return [name, *values, wording.setting(profile.defaults[name])]
 
     titles = ("Best valid", "Best observed")

@@ -151,20 +151,23 @@ class DeskApp(BaseApp[None]):
             )
 
     def before_motion(self, key: str, verb: str, what: str, act: Callable[[], str]) -> None:
-        """No single key may start real hardware moving."""
+        """No single key may start real hardware moving, or code that has no sandbox."""
         self.show(self.desk.view())
         if self.view.is_armed:
             self.reply(before_motion(key, verb, self.view, act))
         elif self.view.state.profile.runner.moves_hardware:
             ask = questions.before_unguarded(f"{verb.capitalize()} {what}?")
             self._ask(ask, self._if_unchanged(verb, act))
+        elif verb == "approve" and (gate := self.view.state.open_gate) and gate.is_bare:
+            self._ask(questions.before_bare(gate.id), self._if_unchanged(verb, act))
         else:
             self.answer(act())
 
     def would_ask(self) -> bool:
         """Whether `before_motion` would."""
         view = self.desk.view()
-        return view.is_armed or bool(view.state.profile.runner.moves_hardware)
+        is_bare = view.state.open_gate and view.state.open_gate.is_bare
+        return bool(view.is_armed or view.state.profile.runner.moves_hardware or is_bare)
 
     def _if_unchanged(self, verb: str, act: Callable[[], str]) -> Callable[[bool | None], None]:
         asked_in = _situation(self.view)

@@ -1,6 +1,7 @@
 """What the console asks before it acts, where a y is enough."""
 
 from console.tui.dialogs import Ask
+from panels.agent_wording import BARE_RISK, NO_SANDBOX
 
 _KEPT = "Results are kept, and `benchside resume` goes on."
 
@@ -20,3 +21,8 @@ LEAVE_POWERED = Ask(
 def before_unguarded(question: str) -> Ask:
     detail = "No guard bounds the motion. Stand clear, with the hardware's own e-stop in reach."
     return Ask("Hardware will move", question, detail, "go ahead", "not yet")
+
+
+def before_bare(gate_id: str) -> Ask:
+    question = f"Approve {gate_id}, and run this code with {NO_SANDBOX}?"
+    return Ask(NO_SANDBOX, question, BARE_RISK, "run it", "not yet")

@@ -8,7 +8,7 @@ from engine.core.orders import MOST_TEXT, Decide, Extend, Note, Order, Propose
 from engine.core.state import Gate
 from engine.core.talk import MOST_WORDS, Reply, Stance, Talk
 from panels import wording
-from panels.agent_wording import NO_SANDBOX, is_bare
+from panels.agent_wording import NO_SANDBOX
 from panels.view import View, headline_metric
 
 
@@ -17,7 +17,7 @@ def reason(gate: Gate, approved: bool) -> Sheet:
         return Decide(gate_id=gate.id, approved=approved, reason=_prose(values[0]))
 
     title = f"{'Approve' if approved else 'Reject'} {gate.id}"
-    title += f", with {NO_SANDBOX}" * (approved and is_bare(gate))
+    title += f", with {NO_SANDBOX}" * (approved and gate.is_bare)
     return Sheet(title, gate.question, [Blank("Reason")], order, wording.decided(gate.id, approved))
 
 

@@ -18,15 +18,20 @@ def is_mishap(act: Act) -> bool:
     return act.outcome not in ("done", "answered")
 
 
+def is_news(act: Act) -> bool:
+    """A proposal that went well is told by what came of it."""
+    return not (isinstance(act, ToolUsed) and (act.tool, act.outcome) == ("propose", "done"))
+
+
 @dataclass(frozen=True)
 class AgentWork:
-    recent: tuple[Act, ...] = ()  # calls of tools, and requests that got no answer; newest last
-    tools: int = 0  # calls of them
+    recent: tuple[Act, ...] = ()  # newest last
+    tools: int = 0  # calls of tools
     repaired: int = 0
     sent_back: int = 0
     failed: int = 0  # requests
     unknown: int = 0
-    mishaps_in_turn: int = 0  # since the loop last asked
+    in_turn: int = 0  # calls and answers since the loop last asked
     # Each of these holds every distinct value, as a provider may change one at any time.
     callers: tuple[str, ...] = ()
     requested: tuple[str, ...] = ()
@@ -52,17 +57,18 @@ class AgentWork:
                 )
             case ModelAnswered():
                 return replace(
-                    self._noting(event) if is_mishap(event) else self,
+                    self._noting(event),
                     failed=self.failed + (event.outcome == "failed"),
                     unknown=self.unknown + (event.outcome == "unknown"),
                     returned=_with(self.returned, event.model),
                     revisions=_with(self.revisions, event.revision),
                 )
-        return replace(self, mishaps_in_turn=0)
+        return replace(self, in_turn=0)
 
     def _noting(self, act: Act) -> "AgentWork":
-        mishaps = self.mishaps_in_turn + is_mishap(act)
-        return replace(self, recent=(*self.recent, act)[-MOST_KEPT:], mishaps_in_turn=mishaps)
+        if not is_news(act):
+            return self
+        return replace(self, recent=(*self.recent, act)[-MOST_KEPT:], in_turn=self.in_turn + 1)
 
 
 def _with(seen: tuple[T, ...], value: T) -> tuple[T, ...]:

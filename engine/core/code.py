@@ -15,6 +15,11 @@ from engine.core.model import Record, Stamped
 CODE, ORIGINAL = "@code", "original"
 """The parameter that a `[code]` table adds, and its default."""
 
+BARE = "_with_no_sandbox"
+"""Ends the subject of a gate that lets code run with no sandbox."""
+
+FORBIDDEN_EDIT = "forbidden_edit"
+
 LARGEST_FILE_CHARACTERS = 100_000
 
 Files = Mapping[str, str]

@@ -6,7 +6,7 @@ from typing import Final, Literal
 
 from engine.core.agent_work import AgentWork
 from engine.core.approval import HardwareCase
-from engine.core.code import CODE, ORIGINAL, Files, diff
+from engine.core.code import BARE, CODE, ORIGINAL, Files, diff
 from engine.core.consulting import Spending
 from engine.core.contract import Budget, GatePoint, Profile
 from engine.core.events import ActionRepaired, Inherited, NoteAdded, ProposalBlocked, Reuse
@@ -88,6 +88,11 @@ class Gate:
     def has_code(self) -> bool:
         """Whether it would let an agent's code run."""
         return self.point != EDIT and self.config.get(CODE, ORIGINAL) != ORIGINAL
+
+    @property
+    def is_bare(self) -> bool:
+        """Whether that code would run with no sandbox. Its question is partly the agent's words."""
+        return self.subject.endswith(BARE)
 
     @property
     def bars_config(self) -> bool:

@@ -5,7 +5,7 @@ from pathlib import PurePosixPath
 
 from engine.core import events as ev
 from engine.core.agent import Ask
-from engine.core.code import CODE, ORIGINAL, CodeWritten, edited, version_of
+from engine.core.code import CODE, FORBIDDEN_EDIT, ORIGINAL, CodeWritten, edited, version_of
 from engine.core.errors import BadInputError
 from engine.core.evidence import Trial, fingerprint
 from engine.core.filler import baseline, to_keep
@@ -19,8 +19,6 @@ from engine.core.state import CampaignState
 from engine.core.verdicts import FAULTS, Hypothesis, Prediction, Proposal
 from engine.loop.checks import check, receive
 from engine.planners.hypotheses import effect, ending, keeping, situation
-
-FORBIDDEN_EDIT = "forbidden_edit"
 
 _MOST_SAID = 3
 

@@ -6,6 +6,7 @@ from functools import partial
 from pathlib import Path
 
 from engine.core import events as ev
+from engine.core.code import BARE
 from engine.core.contract import GatePoint
 from engine.core.evaluator import certify, evaluate
 from engine.core.evidence import digest, pool, pooled_with
@@ -25,8 +26,6 @@ from engine.loop.standing import ranking
 from engine.loop.steps import Attempt, Run
 
 HISTORY = "node_history.json"
-
-_BARE = "_with_no_sandbox"
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,7 +57,7 @@ def gate_for(state: CampaignState, step: Run | Attempt, runner: Runner) -> ev.Ga
     if code and state.written(config):
         is_due |= code.review == point
         if why := _why_bare(runner):
-            is_due, subject = True, subject + _BARE
+            is_due, subject = True, subject + BARE
             question += f" The agent's code would run with all your rights and NO SANDBOX: {why}."
     asked, gates = (subject, config, state.revision), state.gates
     if state.profile.runner.moves_hardware:  # or a save, or an edit's rejection, would start it
@@ -81,7 +80,7 @@ def _why_bare(runner: Runner) -> str:
 
 
 def _with_code(state: CampaignState, job: Job, subject: str) -> Job:
-    is_let = any(gate.approved and gate.subject == subject + _BARE for gate in state.gates)
+    is_let = any(gate.approved and gate.subject == subject + BARE for gate in state.gates)
     return replace(job, written=state.written(job.config), may_run_bare=is_let)
 
 

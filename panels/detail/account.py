@@ -186,5 +186,7 @@ def _configuration(state: CampaignState, job: Job, width: int) -> Section:
     own = state.experiment(job.experiment_id) if isinstance(job, Verification) else job
     parent = state.experiment(job.parent_id) if isinstance(job, Experiment) else None
     config, before = own.config if own else {}, parent.config if parent else None
-    lines = settings_changed(before, config, width) + settings_kept(before, config)[1:]
+    lines = (
+        settings_changed(state, before, config, width) + settings_kept(state, before, config)[1:]
+    )
     return f"Configuration, against {parent.id}" if parent else "Configuration", lines

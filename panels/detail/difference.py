@@ -2,10 +2,11 @@
 
 from rich.text import Text
 
+from engine.core.code import CODE
 from engine.core.contract import Goal
 from engine.core.model import Config
-from engine.core.state import Experiment
-from panels import wording
+from engine.core.state import CampaignState, Experiment
+from panels import diffs, wording
 from panels.detail.marks import figures
 from panels.drawing import BAD, GOOD, QUIET, STRONG, WARN, Part, line, mark, table
 from panels.view import injected
@@ -19,21 +20,29 @@ def direction(goal: Goal, metric: str) -> int:
     return signs.pop() if len(signs) == 1 else 0
 
 
-def settings_changed(before: Config | None, after: Config, width: int) -> list[Text]:
+def settings_changed(
+    state: CampaignState, before: Config | None, after: Config, width: int
+) -> list[Text]:
     """With nothing before it, every setting."""
     if before is None:
-        rows: list[list[Part]] = [[k, (wording.setting(v), STRONG)] for k, v in after.items()]
+        shown = diffs.readable(state, after)
+        rows: list[list[Part]] = [[k, (wording.setting(v), STRONG)] for k, v in shown.items()]
         return table(rows, "<<", fit=(0, width))
     rows = [
         [name, wording.setting(before.get(name)), "→", (wording.setting(after.get(name)), STRONG)]
-        for name in wording.differing(before, after)
+        for name in wording.differing(diffs.without_code(before), diffs.without_code(after))
     ]
-    return table(rows, "<><<", 1, (0, width)) or [line(("The same configuration.", QUIET))]
+    lines = table(rows, "<><<", 1, (0, width))
+    if edit := diffs.between(state, before, after):
+        lines.append(line(f"{CODE} ", (diffs.extent(edit), STRONG)))
+    return lines or [line(("The same configuration.", QUIET))]
 
 
-def settings_kept(before: Config | None, after: Config) -> list[Text]:
+def settings_kept(state: CampaignState, before: Config | None, after: Config) -> list[Text]:
     changed = wording.differing(before or {}, after)
-    kept = {name: value for name, value in after.items() if name not in changed}
+    kept = {
+        name: value for name, value in diffs.readable(state, after).items() if name not in changed
+    }
     return [line(), line((f"Unchanged: {wording.settings(kept)}", QUIET))] if kept else []
 
 

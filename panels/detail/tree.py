@@ -3,11 +3,11 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from engine.core.code import FORBIDDEN_EDIT
 from engine.core.events import ProposalBlocked, ProposalCreated
 from engine.core.evidence import digest
 from engine.core.model import Config
 from engine.core.state import CampaignState, Gate
-from engine.loop.asking import FORBIDDEN_EDIT
 from panels import wording
 from panels.view import View
 

@@ -181,7 +181,7 @@ class LineagePage(Page):
     ) -> list[Text]:
         assert self._view
         state, before = self._view.state, other.config if other else None
-        changed = settings_changed(before, node.config, width) if node.config else []
+        changed = settings_changed(state, before, node.config, width) if node.config else []
         edit = diffs.between(state, before or {}, node.config) if node.config else ()
         code = [line(), *diffs.drawn(edit, width)] if edit else []
         if isinstance(node, Refusal):
@@ -194,7 +194,7 @@ class LineagePage(Page):
             for recovery in (r for r in state.recoveries if r.experiment_id == node.id):
                 lines += [line(), *in_full(state, recovery, width)]
             lines += [line(), line(node.hypothesis.text)]
-        return [*lines, *settings_kept(before, node.config)]
+        return [*lines, *settings_kept(state, before, node.config)]
 
 
 def _columns(metrics: list[str], width: int) -> dict[str, int]:

@@ -18,3 +18,7 @@ def main() -> None:
     from console import cli
 
     return cli.main()
+
+
+if __name__ == "__main__":
+    main()

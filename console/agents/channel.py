@@ -52,7 +52,7 @@ def answer(toolbox: Toolbox, call: ToolCall) -> Reply:
     elif reply.get("accepted") is False:
         advice = "Put that right, and call validate before you propose again."
     elif "error" in reply:
-        advice = f"Correct the call, or go on: {advice}"
+        advice = f"Correct the call if you still need it. {advice}"
     return reply | {"next": reply.get("next", advice)}
 
 
@@ -89,7 +89,7 @@ class _Handler(StreamRequestHandler):
             call = ToolCall.model_validate_json(line)
         except ValueError:
             return {"error": "that is no call of a tool; use the Benchside that runs the campaign"}
-        if View(campaign.state, campaign.live()).is_at_rig:
+        if View(state := campaign.state, campaign.live()).is_at_rig and not state.is_asking:
             return None
         return answer(self.server.toolbox, call)
 

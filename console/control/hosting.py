@@ -24,6 +24,7 @@ from console.promptness import be_prompt, loaded, take_turns
 from console.story import tell
 from console.work import Work
 from engine.core import events as ev
+from engine.core.agent import MCP
 from engine.core.orders import Estop
 from engine.core.result import Result
 from engine.core.state import CampaignState
@@ -65,6 +66,10 @@ class Host:
         self._attendance = Attendance(campaign, self._operator, on_screen)
         rig = paired.runner.folder.name if paired else ""
         self._server = Server(campaign, self._attendance, grants, rig)
+        if campaign.state.planner == MCP:
+            from console.agents.channel import Channel
+
+            self._server.hold(Channel(campaign, self._server.folder).close)
 
     def operate(self) -> ExitCode:
         """Run the campaign to its end, and say how it ended."""

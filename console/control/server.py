@@ -5,7 +5,9 @@ import select
 import socket
 import time
 from array import array
+from collections.abc import Callable
 from contextlib import ExitStack, suppress
+from pathlib import Path
 from threading import BoundedSemaphore, Thread
 from typing import BinaryIO
 
@@ -43,8 +45,13 @@ class Server:
         self._entry = ExitStack()
         name = campaign.state.profile.name
         self._listener = self._entry.enter_context(listening(campaign.out, name, grants))
+        self.folder = Path(self._listener.getsockname()).parent
         self._acceptor = Thread(target=self._accept, name="control", daemon=True)
         self._acceptor.start()
+
+    def hold(self, close: Callable[[], None]) -> None:
+        """Something else that is served from its folder, until it withdraws."""
+        self._entry.callback(close)
 
     def withdraw(self) -> None:
         """No longer count as running. Consoles that have joined stay."""

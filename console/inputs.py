@@ -130,9 +130,13 @@ def open_runner(profile: Profile, path: Path) -> Runner:
         from dataflows.foreign.program import GraphProgram
 
         return ProgramRunner(profile, GraphProgram(profile, path, environ=user_environ()))
+    built_in = path in built_in_profiles().values()
+    if profile.code:
+        from engine.runners.code.runner import CodeRunner
+
+        return CodeRunner(profile, path, environ=user_environ(), built_in=built_in)
     from engine.runners.command import Command
 
-    built_in = path in built_in_profiles().values()
     return ProgramRunner(profile, Command(profile, path, environ=user_environ(), built_in=built_in))
 
 

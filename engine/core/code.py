@@ -3,14 +3,15 @@
 import difflib
 import hashlib
 import json
+import os
 import re
 from collections.abc import Mapping, Sequence
 from typing import Literal
 
-from pydantic import Field
+from pydantic import Field, field_validator
 
 from engine.core.errors import BadInputError
-from engine.core.model import Record, Stamped
+from engine.core.model import Config, Record, Stamped, spell
 
 CODE, ORIGINAL = "@code", "original"
 """The parameter that a `[code]` table adds, and its default."""
@@ -21,6 +22,8 @@ Files = Mapping[str, str]
 """Text, by path from the profile's folder."""
 
 _VERSION = re.compile(f"{ORIGINAL}|v[0-9a-f]{{12}}")
+# A diff would not show what these do: Python ends a line at a lone carriage return.
+_UNSEEN = re.compile(r"[\x00-\x08\x0b\x0d-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 
 
 class Code(Record):
@@ -34,6 +37,16 @@ class Code(Record):
     labels: tuple[str, ...] = ()  # what only the scorer may read
     held_out_command: tuple[str, ...] | None = None  # the editable part of verification
     held_out_inputs: tuple[str, ...] = ()  # those of `verify.held_out` that it may read
+    libraries: tuple[str, ...] = ()  # folders that both may read whole, and that are not frozen
+
+    @field_validator("files")
+    @classmethod
+    def _within(cls, files: tuple[str, ...]) -> tuple[str, ...]:
+        names = tuple(map(os.path.normpath, files))
+        for given, name in zip(files, names, strict=True):
+            if name.startswith("/") or ".." in given.split("/") or not name.isprintable():
+                raise ValueError(f"{spell(given)} is not a path inside the profile's folder")
+        return tuple(dict.fromkeys(names))
 
 
 class Edit(Record):
@@ -61,20 +74,42 @@ def version_of(changed: Files) -> str:
     return f"v{digest[:12]}" if changed else ORIGINAL
 
 
+def why_not_written(config: Config, written: Files) -> str:
+    """Empty where these are the files of the version that the configuration names."""
+    version = config.get(CODE, ORIGINAL)
+    if version == version_of(written):
+        return ""
+    return f"version {version} of the code is kept only in the run that wrote it"
+
+
 def edited(files: Files, edits: Sequence[Edit]) -> dict[str, str]:
     """Raises `BadInputError`. A file keeps its own line endings and byte order mark."""
     result = dict(files)
     for edit in edits:
-        mark = "\ufeff" * result[edit.file].startswith("\ufeff")
-        ending = "\r\n" if "\r\n" in result[edit.file] else "\n"
         text, old, new = map(plain_text, (result[edit.file], edit.old, edit.new))
+        if unseen := _UNSEEN.search(new):
+            raise BadInputError(f"`new` holds U+{ord(unseen[0]):04X}; write it as an escape")
         if old and (count := text.count(old)) != 1:
             fix = "quote more of it" if count else "read the file, and quote it exactly"
             raise BadInputError(f"`old` occurs {count} times in {edit.file}, and not once; {fix}")
         if len(text := text.replace(old, new) if old else new) > LARGEST_FILE_CHARACTERS:
             raise BadInputError(f"{edit.file} may have {LARGEST_FILE_CHARACTERS:,} characters")
-        result[edit.file] = mark + text.replace("\n", ending)
+        result[edit.file] = saved_like(result[edit.file], text)
     return result
+
+
+def saved_like(model: str, text: str) -> str:
+    """With the byte order mark of `model`. A line that both have keeps its ending there."""
+    mark = "\ufeff" * model.startswith("\ufeff")
+    own = re.findall(r"[^\n]*\n", model.removeprefix(mark))
+    *whole, rest = plain_text(text).split("\n")
+    usual = "\r\n" if 2 * model.count("\r\n") > len(own) else "\n"
+    lines = [line + usual for line in whole]
+    if not all(line.endswith("\r\n") == (usual != "\n") for line in own):
+        bare = [line[:-1].removesuffix("\r") for line in own]
+        for old, new, size in difflib.SequenceMatcher(None, bare, whole).get_matching_blocks():
+            lines[new : new + size] = own[old : old + size]
+    return mark + "".join(lines) + rest
 
 
 def plain_text(text: str) -> str:

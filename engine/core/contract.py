@@ -76,6 +76,8 @@ class Param(Record):
     @property
     def domain(self) -> str:
         """The allowed values, in words."""
+        if self.is_code:
+            return "original, or a version that the run has written"
         if self.range is None:
             return "one of " + ", ".join(map(spell, self.options))
         noun = "a whole number" if self.whole else "a number"

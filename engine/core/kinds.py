@@ -33,7 +33,8 @@ _ONLY: dict[str, dict[str, tuple[RunnerKind, ...]]] = {
         **dict.fromkeys(("rig_episodes", "compose"), (_BENCH, _TASK)),
     },
     "code": dict.fromkeys(
-        ("disk_mb", "scorer", "labels", "held_out_command", "held_out_inputs"), (_COMMAND,)
+        ("disk_mb", "scorer", "labels", "held_out_command", "held_out_inputs", "libraries"),
+        (_COMMAND,),
     ),
     "budget": dict.fromkeys(("experiments", "no_progress"), _SEARCHES),
     "gates": {"before": _SEARCHES},
@@ -106,6 +107,15 @@ def _contradictions(profile: Profile) -> Iterator[tuple[Place, str]]:
     for table, command in (("runner", spec.command), ("verify", verify and verify.command)):
         if command is not None and not (command and command[0]):
             yield (table, "command"), 'is empty; write one, such as ["python", "train.py"]'
+    if (code := profile.code) and spec.kind is _COMMAND:
+        example = 'such as ["python", "score.py", "{artifacts}"]'
+        if not (code.scorer and code.scorer[0]):
+            why = "code that may change cannot score itself"
+            yield ("code", "scorer"), f"is missing, and {why}; add a command, {example}"
+        if code.held_out_command is not None and not (code.held_out_command or ("",))[0]:
+            yield ("code", "held_out_command"), "is empty; write one, or remove it"
+        if verify is None and (code.held_out_command or code.held_out_inputs):
+            yield ("verify",), "is missing, and [code] has keys for it; add it, or remove those"
     if spec.kind is _GRAPH and spec.moves_hardware is None:
         yield ("runner", "moves_hardware"), "is missing; say true or false"
     if spec.moves_hardware and spec.parallel > 1:

@@ -11,7 +11,7 @@ from engine.core.contract import RunnerSpec
 from engine.core.observation import Fault, FaultKind
 from engine.core.runner import Job
 from engine.runners.logs import read_end
-from engine.runners.protocol import Again, Ending, Launch, Program, Run
+from engine.runners.protocol import Again, Ending, Launch, Run, Step
 from engine.runners.slot import Slot
 
 STDOUT, STDERR, ARTIFACTS = "stdout.log", "stderr.log", "artifacts"
@@ -32,9 +32,7 @@ def plan_run(job: Job, folder: Path, index: int) -> Run:
     return Run(job, job.seeds[index], folder, folder / ARTIFACTS, artifacts)
 
 
-def attempt(
-    program: Program, spec: RunnerSpec, run: Run, slot: Slot, scratch: Path | None
-) -> Outcome:
+def attempt(program: Step, spec: RunnerSpec, run: Run, slot: Slot, scratch: Path | None) -> Outcome:
     if not (monitor := program.monitor):
         return _attempt(program, spec, run, slot, scratch)
     outcome = Outcome(None)
@@ -47,7 +45,7 @@ def attempt(
 
 
 def _attempt(
-    program: Program, spec: RunnerSpec, run: Run, slot: Slot, scratch: Path | None
+    program: Step, spec: RunnerSpec, run: Run, slot: Slot, scratch: Path | None
 ) -> Outcome:
     stdout, stderr = run.folder / STDOUT, run.folder / STDERR
 
@@ -64,7 +62,11 @@ def _attempt(
         launch = program.launch(run)
         ended = slot.run(launch, stdout, stderr, spec.timeout_s, scratch)
         result: dict[str, float] | Fault | Again | None = None
-        if ended.status is not None:
+        if ended.over_memory:
+            result = Fault(kind=FaultKind.OUT_OF_MEMORY, detail=ended.over_memory)
+        elif ended.over_disk:
+            result = Fault(kind=FaultKind.TOOL_ERROR, detail=ended.over_disk)
+        elif ended.status is not None:
             ending = Ending(ended.status, stdout, stderr, began_ns, ask, launch)
             result = program.conclude(run, ending)
         elif ended.timed_out:

@@ -24,7 +24,7 @@ from engine.runners.metrics import read_metrics
 from engine.runners.named import named_files, script_of
 from engine.runners.protocol import Again, Ending, Launch, Run
 from engine.runners.repairs import CommandLine, Diagnosis, diagnose, refused_value, schema_fault
-from engine.runners.sources import hash_files, held_out_files, listed_files
+from engine.runners.sources import hash_files, held_out_files, listed_files, some_of
 
 _PYTHONS = ("python", "python3")
 _WIDE = {"COLUMNS": "400", "TERMINAL_WIDTH": "400"}  # typer cuts long names short to fit
@@ -69,15 +69,13 @@ class Command:
         if self._verify:
             lines.append(f"verify: {shlex.join(self._verify)}")
         lines.append(f"folder: {self._cwd}")
-        lines.append(f"program: {self._locate(self._command[0]) or 'not found'}")
-        names = list(self.hash_sources())
-        more = f" and {len(names) - 8} more" if len(names) > 8 else ""
-        return "\n".join([*lines, f"frozen: {', '.join(names[:8]) or 'nothing'}{more}"])
+        lines.append(f"program: {self.locate(self._command[0]) or 'not found'}")
+        return "\n".join([*lines, f"frozen: {some_of(list(self.hash_sources()))}"])
 
     def check(self) -> None:
         for name, *_ in self._named:
-            if not (placeholders(name) or self._locate(name)):
-                raise BlockedError(self._how_to_get(name))
+            if not (placeholders(name) or self.locate(name)):
+                raise BlockedError(self.how_to_get(name))
 
     def launch(self, run: Run) -> Launch:
         profile, config, spelled = self._profile, run.job.config, self._spellings(run)
@@ -154,13 +152,13 @@ class Command:
     def _words(self, run: Run) -> tuple[str, ...]:
         """The command without the parameters."""
         name, *rest = (fill(word, run) for word in self._command_of(run))
-        return (self._locate(name) or name if name in _PYTHONS else name), *rest
+        return (self.locate(name) or name if name in _PYTHONS else name), *rest
 
     def _variable(self, name: str) -> str | None:
         value = self._profile.runner.env.get(name, self._environ.get(name))
         return None if value is None else as_text(value)
 
-    def _locate(self, name: str) -> str | None:
+    def locate(self, name: str) -> str | None:
         if self._built_in and name in _PYTHONS:
             return sys.executable
         if "/" in name:
@@ -168,13 +166,13 @@ class Command:
         entries = (self._variable("PATH") or os.defpath).split(os.pathsep)
         return shutil.which(name, path=os.pathsep.join(str(self._cwd / e) for e in entries))
 
-    def _how_to_get(self, name: str) -> str:
+    def how_to_get(self, name: str) -> str:
         if (self._cwd / name).is_file():
             if "/" in name:
                 return f"{name} is not executable; run chmod +x on it, or name its interpreter"
             return f"{name} is not on PATH; write ./{name}, or name its interpreter before it"
         if name in _PYTHONS:
-            found = next(filter(self._locate, _PYTHONS), "the path of its interpreter")
+            found = next(filter(self.locate, _PYTHONS), "the path of its interpreter")
             fix = f"activate the program's environment, or write {found} in the command"
             return f"{name} is not on PATH; {fix}"
         return f"{name} was not found; install it, or give its path in the command"

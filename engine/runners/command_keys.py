@@ -27,9 +27,8 @@ def command_problems(profile: Profile, folder: Path, cwd: Path) -> Iterator[tupl
     if not cwd.is_dir():
         yield ("runner", "cwd"), f"{cwd} is not a folder; give one relative to the profile"
         return
-    for table, command in (("runner", spec.command), ("verify", verify_command(profile))):
-        if command:
-            yield from _word_problems(table, command, cwd)
+    for key, command in commands_of(profile).items():
+        yield from _word_problems(key, command, cwd)
     for name in spec.env:
         if not name or "=" in name or name in OWN_VARIABLES:
             yield ("runner", "env", name), "is not a variable that a profile can set; remove it"
@@ -44,10 +43,22 @@ def verify_command(profile: Profile) -> tuple[str, ...] | None:
     return profile.verify.command if profile.verify else None
 
 
+def commands_of(profile: Profile) -> dict[Place, tuple[str, ...]]:
+    code = profile.code
+    commands: dict[Place, tuple[str, ...] | None] = {
+        ("runner", "command"): profile.runner.command,
+        ("verify", "command"): verify_command(profile),
+        ("code", "scorer"): code and code.scorer,
+        ("code", "held_out_command"): code and code.held_out_command,
+    }
+    return {key: command for key, command in commands.items() if command}
+
+
 def _texts(profile: Profile) -> Iterator[tuple[Place, str]]:
     spec = profile.runner
-    yield ("runner", "command"), "".join(spec.command or ())
-    yield ("verify", "command"), "".join(verify_command(profile) or ())
+    yield from ((key, "".join(command)) for key, command in commands_of(profile).items())
+    if code := profile.code:
+        yield ("code",), "".join(code.data + code.labels + code.held_out_inputs + code.libraries)
     yield ("runner", "sources"), "".join(spec.sources or ())
     yield ("runner", "cwd"), spec.cwd or ""
     yield ("runner", "metrics_file"), spec.metrics_file or ""
@@ -59,13 +70,13 @@ def _texts(profile: Profile) -> Iterator[tuple[Place, str]]:
         )
 
 
-def _word_problems(table: str, command: Sequence[str], cwd: Path) -> Iterator[tuple[Place, str]]:
+def _word_problems(key: Place, command: Sequence[str], cwd: Path) -> Iterator[tuple[Place, str]]:
     if len(command) == 1 and " " in command[0] and not os.path.exists(cwd / command[0]):  # noqa: PTH110
-        yield (table, "command"), f"no shell splits it; write {spell(command[0].split())}"
+        yield key, f"no shell splits it; write {spell(command[0].split())}"
         return
     for index, word in enumerate(command):
-        place = (table, "command", index)
-        if table == "runner" and "artifacts" in placeholders(word):
+        place = (*key, index)
+        if key[0] == "runner" and "artifacts" in placeholders(word):
             yield place, "{artifacts} exists only in verify.command; use {out} here"
         elif word in _SHELL_WORDS:
             yield place, f"no shell reads {word}; put the line in a script, and name that"

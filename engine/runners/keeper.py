@@ -18,6 +18,7 @@ from pathlib import Path
 from typing import Any
 
 from engine.runners.logs import CappedLog
+from engine.runners.quota import LOOK_S, Meter, Quota
 from engine.runners.tree import adopt_orphans, signal_all, sweep
 
 GRACE_S = 1.0
@@ -69,6 +70,7 @@ class _Run:
         self._status: int | None = None
         self._is_childless = False
         self._peak_kb = 0
+        self._meter = Meter(Quota(*request["quota"])) if request["quota"] else None
         with ExitStack() as writers:
             stdout, stderr = (self._pipe(request[n], stack, writers) for n in ("stdout", "stderr"))
             self._program = subprocess.Popen(
@@ -93,12 +95,14 @@ class _Run:
         return writer
 
     def finish(self, timeout_s: float, notice_s: float) -> dict[str, Any]:
-        console = self._console
+        console, meter = self._console, self._meter
+
+        def is_over() -> bool:
+            is_ended = self._status is not None or console.is_gone or bool(console.unread)
+            return is_ended or bool(meter and meter.is_overrun())
+
         try:
-            in_time = self._copy_until(
-                lambda: self._status is not None or console.is_gone or bool(console.unread),
-                timeout_s,
-            )
+            in_time = self._copy_until(is_over, timeout_s)
             status = self._status
             if status is None and notice_s:
                 os.kill(self._program.pid, signal.SIGTERM)
@@ -112,14 +116,15 @@ class _Run:
             self._reap()
         # A writer outside the tree could keep a pipe open, so take only what is there.
         self._copy(0)
-        return {"status": status, "timed_out": not in_time, "peak_kb": self._peak_kb}
+        reply = {"status": status, "timed_out": not in_time, "peak_kb": self._peak_kb}
+        return reply | meter.settle() if meter else reply
 
     def _copy_until(self, is_done: Callable[[], bool], limit_s: float) -> bool:
         deadline_s = time.monotonic() + limit_s
         while not is_done():
             if (left_s := deadline_s - time.monotonic()) <= 0:
                 return False
-            self._copy(min(left_s, _FLUSH_S))
+            self._copy(min(left_s, LOOK_S if self._meter else _FLUSH_S))
             self._reap()
         return True
 

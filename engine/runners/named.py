@@ -24,6 +24,10 @@ _WRITTEN = re.compile(
 _LARGEST_INPUT_BYTES = 64 << 20  # a larger data set would delay every start
 
 
+def is_python(program: str) -> bool:
+    return _PYTHON.fullmatch(Path(program).name) is not None
+
+
 def script_of(command: Sequence[str]) -> int | None:
     """The index of the script that an interpreter is given, or of a program given by its path."""
     program = Path(command[0]).name

@@ -8,6 +8,7 @@ from typing import Protocol
 from engine.core.live import Interest, Live
 from engine.core.observation import Fault
 from engine.core.runner import Job
+from engine.runners.quota import Quota
 
 
 @dataclass(frozen=True)
@@ -28,6 +29,7 @@ class Launch:
     env: Mapping[str, str]  # complete
     notice_s: float = 0.0  # for which it alone has SIGTERM, to end its children in its own way
     shown: tuple[str, ...] = ()  # `argv` without its secrets, where it may hold one
+    quota: Quota | None = None
 
 
 @dataclass(frozen=True)
@@ -63,10 +65,20 @@ class Monitor(Protocol):
         """The nodes, topics and samples."""
 
 
-class Program(Protocol):
+class Step(Protocol):
+    """What one run needs of a program."""
+
     @property
     def monitor(self) -> Monitor | None: ...
 
+    def launch(self, run: Run) -> Launch:
+        """Touches nothing, so that it also serves to show the command."""
+
+    def conclude(self, run: Run, ending: Ending) -> dict[str, float] | Fault | Again:
+        """The run's metrics, with every one that the goal needs, or what went wrong."""
+
+
+class Program(Step, Protocol):
     def hash_sources(self) -> dict[str, str]:
         """The SHA-256 of each file to freeze, as it is now."""
 
@@ -74,9 +86,3 @@ class Program(Protocol):
 
     def check(self) -> None:
         """Raises `BlockedError` where the machine cannot run it."""
-
-    def launch(self, run: Run) -> Launch:
-        """Touches nothing, so that it also serves to show the command."""
-
-    def conclude(self, run: Run, ending: Ending) -> dict[str, float] | Fault | Again:
-        """The run's metrics, with every one that the goal needs, or what went wrong."""

@@ -3,7 +3,7 @@
 import tempfile
 import threading
 import time
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
@@ -16,7 +16,7 @@ from engine.core.observation import Fault, Observation
 from engine.core.runner import Job
 from engine.runners.attempt import STDERR, STDOUT, Outcome, attempt, plan_run
 from engine.runners.logs import last_lines
-from engine.runners.protocol import Program
+from engine.runners.protocol import Program, Run
 from engine.runners.slot import Slot
 from engine.runners.sources import hash_files
 from engine.runners.summary import pool_runs
@@ -41,12 +41,12 @@ class _Work:
         for slot in self.slots:
             slot.stop()
 
-    def observe(self, wall_s: float) -> Observation:
+    def observe(self, wall_s: float, names: Sequence[str]) -> Observation:
         unfinished = len(self.job.seeds) - len(self.clean)
         halted = self.is_halted and unfinished > 0
         fault = None if halted else self.fault
         runs = [plan_run(self.job, self.folder, index) for index in range(self.begun)]
-        logs = [run.folder / name for run in runs for name in (STDOUT, STDERR)]
+        logs = [run.folder / name for run in runs for name in names]
         return Observation(
             episodes=len(self.clean) if halted else len(self.job.seeds),
             metrics=pool_runs([self.clean[index] for index in sorted(self.clean)]),
@@ -61,6 +61,7 @@ class _Work:
 
 class ProgramRunner:
     batch = 1
+    _logs: tuple[str, ...] = (STDOUT, STDERR)  # of each run, hashed as it ends
 
     def __init__(self, profile: Profile, program: Program) -> None:
         self._spec = profile.runner
@@ -113,7 +114,7 @@ class ProgramRunner:
                 self._take_runs(work)
             for other in others:
                 other.result()
-            return work.observe(time.monotonic() - began_s)
+            return work.observe(time.monotonic() - began_s, self._logs)
 
     def close(self) -> None:
         with self._changed:
@@ -198,7 +199,7 @@ class ProgramRunner:
             outcome = Outcome(None)
             try:
                 self._check_sources()  # a save may come between two seeds
-                outcome = attempt(self._program, self._spec, run, slot, scratch)
+                outcome = self._attempt(run, slot, scratch)
             finally:
                 with self._changed:
                     work.slots.remove(slot)
@@ -210,6 +211,9 @@ class ProgramRunner:
                         work.fault = work.fault or outcome.result
                         work.end()
                     self._changed.notify_all()
+
+    def _attempt(self, run: Run, slot: Slot, scratch: Path | None) -> Outcome:
+        return attempt(self._program, self._spec, run, slot, scratch)
 
     def _retire(self, work: _Work) -> None:
         output = self.live().output

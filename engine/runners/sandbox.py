@@ -48,10 +48,11 @@ class Sandbox:
         for folder in _SCRATCH:
             words += [*size, "--tmpfs", folder]
         words += self._view()
-        return (*words, "--chdir", str(cwd), "--", *self.limited(argv))
+        return (*words, "--chdir", str(cwd), "--", *self.limited(argv, is_inside=True))
 
-    def limited(self, argv: Sequence[str]) -> tuple[str, ...]:
-        limits = ["--core=0", f"--nproc={MOST_TASKS}"]
+    def limited(self, argv: Sequence[str], *, is_inside: bool = False) -> tuple[str, ...]:
+        """Outside a sandbox, a limit on tasks would count all of the user's."""
+        limits = ["--core=0", *[f"--nproc={MOST_TASKS}"] * is_inside]
         limits += [f"--data={self.memory_mb << 20}"] if self.memory_mb else []
         limits += [f"--fsize={self.file_mb << 20}"] if self.file_mb else []
         return ("/usr/bin/prlimit", *limits, "--", *argv)

@@ -21,6 +21,8 @@ class Exit:
     timed_out: bool = False
     peak_kb: int = 0  # of the largest process
     lost: bool = False
+    over_memory: str = ""  # how it broke its quota
+    over_disk: str = ""
 
 
 class Slot:
@@ -69,6 +71,7 @@ class Slot:
             "timeout_s": timeout_s,
             "notice_s": launch.notice_s,
             "scratch": scratch,
+            "quota": launch.quota,
             "secrets": secrets.known(),
         }
         line = b""

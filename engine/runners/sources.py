@@ -58,6 +58,11 @@ def _may_be_graph(path: Path) -> bool:
     return path.suffix in (".yml", ".yaml")
 
 
+def some_of(names: Sequence[str]) -> str:
+    more = f" and {len(names) - 8} more" if len(names) > 8 else ""
+    return f"{', '.join(names[:8]) or 'nothing'}{more}"
+
+
 def held_out_files(profile: Profile, folder: Path) -> set[Path]:
     return set(listed_files(profile.verify.held_out if profile.verify else (), folder))
 

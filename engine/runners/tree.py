@@ -27,7 +27,7 @@ def adopt_orphans() -> None:
 def signal_all(keeper_pid: int, number: int) -> bool:
     """Signal what the keeper started. Returns whether anything was there to take it."""
     reached = False
-    for process in _started_by(keeper_pid):
+    for process in started_by(keeper_pid):
         with suppress(psutil.NoSuchProcess, psutil.AccessDenied):
             process.send_signal(number)
             reached = True
@@ -40,7 +40,7 @@ def sweep(keeper_pid: int) -> None:
         time.sleep(0.01)
 
 
-def _started_by(keeper_pid: int) -> list[psutil.Process]:
+def started_by(keeper_pid: int) -> list[psutil.Process]:
     """The keeper's session, and descendants that left the session. Parents come first."""
     found: list[psutil.Process] = []
     others: dict[int, list[psutil.Process]] = {}

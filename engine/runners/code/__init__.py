@@ -1,0 +1,1 @@
+"""Runs a command whose files an agent may edit, and then its frozen scorer."""

@@ -28,6 +28,7 @@ from dataflows.graph.settings import CONTROL_DT_S, SMALLEST_BATCH, Settings
 from dataflows.graph.slots import needed, with_filter, with_node, without_filter
 from dataflows.graph.verifiers import verifier_problems
 from dataflows.graph.writing import as_yaml
+from dataflows.graph.written import code_problems
 from engine.core.contract import NO_NODE, Profile
 from engine.core.errors import BlockedError
 from engine.core.model import Config
@@ -53,6 +54,7 @@ class Bench:
     graph_path: Path
     settings: Settings
     registry: Registry
+    home: Path  # the profile's folder
     is_on_rig: bool = False
     rig_arm: str | None = None
 
@@ -68,8 +70,8 @@ class Bench:
         found = [node.path for node in graph.nodes if node.path in ENVIRONMENTS]
         if len(found) == 1 and (found[0] == RIG) != bool(profile.task):
             raise _wrong_environment(profile, profile_path, graph_path, found[0])
-        registry = Registry.of_profile(profile, profile_path)
-        bench = cls(profile, graph, graph_path, settings, registry, rig_arm=rig_arm)
+        registry, home = Registry.of_profile(profile, profile_path), profile_path.absolute().parent
+        bench = cls(profile, graph, graph_path, settings, registry, home, rig_arm=rig_arm)
         return (bench.on_rig() if profile.task or rig_arm else bench)._sound(reading, profile_path)
 
     def _sound(self, reading: Reading | None, profile_path: Path) -> Self:
@@ -89,7 +91,7 @@ class Bench:
                 self, registry=self.registry.with_scripts(paths, self.graph_path.parent)
             )
             wrong = [*slot_problems(bench)] or [*param_problems(bench.with_slots())]
-            findings += [worded(*each) for each in wrong]
+            findings += [worded(*each) for each in wrong or code_problems(bench.with_slots())]
             findings += [] if findings else check_alternatives(bench)
         if problems := problems + in_toml(profile_path, findings):
             if all(problem.code is Code.MISSING_PROGRAM for problem in problems):

@@ -86,7 +86,7 @@ def param_problems(bench: Bench) -> Found:
     task = f"{bench.graph.simulator.id}/task"
     receivers: dict[tuple[str, str], str] = {}
     for name, param in bench.profile.params.items():
-        if param.slot:
+        if param.slot or param.is_code:
             continue
         if param.node is None or not (candidates := bench.candidates(param.node)):
             wrong = "is missing" if param.node is None else f'the graph has no node "{param.node}"'

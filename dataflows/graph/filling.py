@@ -51,7 +51,8 @@ def _composed(profile: Profile, path: Path, rig_arm: str | None, earlier: Profil
     # Only a graph's file can say which device a camera node reads.
     suited = {m.name: m for m in registry if m.suits(settings.scene.task) and m.path != CAMERA}
     registry = replace(registry, manifests=suited)
-    bench = Bench(profile, empty, path.absolute().parent / COMPOSED, settings, registry)
+    home = path.absolute().parent
+    bench = Bench(profile, empty, home / COMPOSED, settings, registry, home)
     bench = replace(bench, rig_arm=rig_arm)
     found = _search(bench, path)
     began = earlier.composed_from if earlier and earlier.composed else found.names
@@ -166,7 +167,7 @@ def _meant(name: str, param: Param, offered: dict[str, Param]) -> str | None:
 
 def _unknown(given: dict[str, Param], offered: dict[str, Param]) -> Found:
     for name, param in given.items():
-        if param.slot or not (param.node or _meant(name, param, offered)):
+        if param.slot or not (param.is_code or param.node or _meant(name, param, offered)):
             known = suggest(param.param or name, offered)
             yield ("params", name), f"is no slot or parameter of the composed graph; {known}"
 

@@ -56,7 +56,7 @@ def with_conditions(bench: Bench) -> dict[str, Param]:
             hints = {node.name: node.helps for node in nodes if node.helps}
             update["helps"] = param.helps if "helps" in param.model_fields_set else hints
             update["when"] = _runs_when(bench, param.slot.partition("/")[0]) or {}
-        else:
+        elif not param.is_code:
             update["when"] = _taken_when(bench, str(param.node), param.param or name)
         params[name] = param.model_copy(update=update)
     return params

@@ -17,6 +17,7 @@ from dataflows.diagnosis.diagnoser import Finding, diagnose, silences
 from dataflows.diagnosis.past import History
 from dataflows.diagnosis.readings import Survey
 from dataflows.diagnosis.sentry import Watch
+from dataflows.graph.written import written_ids
 from dataflows.repair.findings import alternatives, fault_of, machine_slowdown, with_silence
 from dataflows.repair.posting import PostedGraph
 from dataflows.repair.records import load_history, save_history, surveys_of
@@ -102,6 +103,10 @@ class WatchedRunner(DataflowRunner):
 
     def _examined(self, job: Job, folder: Path) -> Observation:
         """A job that the sentry ended is run again, once controls have cleared its suspects."""
+        # An agent's code has no healthy past, and may give the nodes after it anything. So every
+        # fault is that version's, and the history learns nothing from it.
+        if written_ids(self._graph_of(job)):
+            return self._run_under(job, None)
         history, circuit = self._history, circuit_of(self._bench, job.config, self.sources)
         cleared, is_guarded, earlier = Counter[tuple[str, Symptom]](), True, None
         while True:

@@ -20,6 +20,7 @@ from dataflows.runtime.launch import environment, write_instance
 from dataflows.runtime.link import Link, listen
 from dataflows.runtime.messages import Message, TopicCount
 from dataflows.runtime.private import PYTHON
+from dataflows.runtime.relay.order import ending_file, stage_folder
 from dataflows.runtime.strays import kill_marked
 from dataflows.runtime.switches import Switches
 from dataflows.runtime.window import Window
@@ -139,6 +140,8 @@ class Instance:
         return [self._fault(*each[2:]) for each in sorted(ended)]
 
     def _fault(self, path: Path, status: int) -> Fault:
+        with suppress(FileNotFoundError):  # a relay knows best how its node ended
+            return Fault.model_validate_json(ending_file(path.with_suffix("")).read_bytes())
         is_node = path.parent != self.folder
         name = _node_of(path) if is_node else f"dora {path.stem.partition('_')[0]}"
         number = -status if status < 0 else status - 128  # a shell adds 128 to a signal
@@ -177,6 +180,8 @@ class Instance:
             self._log_offsets.pop(log, None)
             for suffix in ("sh", "log", "pid", "exit"):
                 Path(f"{stem}.{suffix}").unlink(missing_ok=True)
+            ending_file(stem).unlink(missing_ok=True)
+            shutil.rmtree(stage_folder(stem), ignore_errors=True)
 
     def _read_log(self, log: Path) -> None:
         offset = self._log_offsets.get(log, 0)

@@ -13,6 +13,7 @@ import yaml
 
 from dataflows.graph.bench import Bench
 from dataflows.graph.file import RECORDER, Graph, Node, env_text
+from dataflows.graph.written import WrittenNode
 from dataflows.runtime.private import (
     COORDINATOR,
     DORA,
@@ -23,6 +24,7 @@ from dataflows.runtime.private import (
     prepare_daemon,
     private_environment,
 )
+from dataflows.runtime.relay.staging import stage
 
 MARK = "BENCHSIDE_STEM"
 """In the environment of a node's processes, so that those which leave its group are found too."""
@@ -85,6 +87,9 @@ def _possible_topics(bench: Bench) -> list[str]:
 def _write_node(stem: Path, bench: Bench, node: Node) -> None:
     identity = {"BENCHSIDE_NODE": node.id, MARK: str(stem)}
     manifest = bench.manifest_of(node)
+    if isinstance(node, WrittenNode):
+        _write_script(stem, stage(stem, bench, node), identity | LEAN_NODE, lingers=True)
+        return
     if manifest and manifest.is_built_in:
         ours = identity | LEAN_NODE | {GRAPH_FOLDER: str(bench.graph_path.parent)}
         _write_script(stem, manifest.command() + shlex.split(node.args), ours, lingers=True)

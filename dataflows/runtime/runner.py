@@ -6,17 +6,21 @@ from dataclasses import replace
 from pathlib import Path
 
 from dataflows.graph.bench import Bench
+from dataflows.graph.file import Graph
+from dataflows.graph.written import with_code, written_ids
 from dataflows.runtime.agreement import disputes
 from dataflows.runtime.dispatch import Dispatch
 from dataflows.runtime.inspection import inspect
 from dataflows.runtime.results import count_failures, hash_records, measure, write_episodes
 from dataflows.runtime.swap import Outcome
 from dataflows.runtime.warm import WarmGraph
+from engine.core.code import CODE, ORIGINAL
 from engine.core.contract import Profile
 from engine.core.live import Interest, Interlock, Live, Motion, stop_latch
 from engine.core.observation import CAMERA, Fault, Observation, Swap
 from engine.core.runner import LEASE_S, Job
 from engine.core.talk import NOBODY_ASKS, Reply, Talk, TalkCue
+from engine.runners import sandbox
 
 _HALTED = "halted"
 
@@ -31,6 +35,7 @@ class DataflowRunner:
         self._dispatch: Dispatch | None = None
         self._answered: TalkCue | None = None  # until the simulator has taken the reply
         self._last_outcome = ""  # of the job before
+        self._was_cleared = False  # the dataflow was closed after a job, with no fault to say so
         self._lock = threading.Lock()  # never held across anything that can block
         self._stops = self._renewed_ns = 0
         self._is_latched = self._is_cancelled = self._is_running = False
@@ -50,8 +55,12 @@ class DataflowRunner:
     def action(self, job: Job) -> tuple[str, ...]:
         return ()
 
+    def why_no_sandbox(self) -> str:
+        return sandbox.why_no_sandbox()
+
     def start(self) -> None:
         self._graph.start(lambda: self._is_cancelled)
+        self._was_cleared = False
         self._write_switches()
 
     def check(self) -> Fault | None:
@@ -64,19 +73,31 @@ class DataflowRunner:
         if is_latched:
             return _not_run(episodes, Outcome())
         self._dispatch = self._answered = None
-        change = self._graph.bring_to(job.config, lambda: self._stops != stops)
+        if self._was_cleared:
+            self.start()
+            if self._is_cancelled:
+                return _not_run(episodes, Outcome())
+        graph = self._graph_of(job)
+        is_secret = bool(job.candidate and written_ids(graph))
+        if is_secret:  # what is verified owes nothing to earlier jobs
+            self._graph.renew_written()
+        change = self._graph.bring_to(job.config, lambda: self._stops != stops, graph)
         if not change.is_made:
             self._graph.save_logs(job)
             return _not_run(episodes, change)
         self._dispatch = dispatch = self._graph.dispatch(job)
         self._is_running, began_s = True, time.monotonic()
         try:
-            fault = dispatch.run(stops, lambda: self._is_cancelled)
+            dispatch.run(stops, lambda: self._is_cancelled)
             wall_s = time.monotonic() - began_s
             self._graph.finish(dispatch)
         finally:
             self._is_running = False
+            if is_secret:  # any node, queue or log may now hold what that code made of the seeds
+                self._graph.close()
+                self._was_cleared = True
 
+        fault = _withheld(dispatch.fault) if is_secret and dispatch.fault else dispatch.fault
         verdicts = [verdict for share in dispatch.shares.values() for verdict in share.verdicts]
         self._last_outcome = verdicts[-1].outcome if verdicts else ""
         unfinished = fault.kind.value if fault else _HALTED
@@ -137,6 +158,11 @@ class DataflowRunner:
             self._dispatch.replies.append(reply)
         return None
 
+    def _graph_of(self, job: Job) -> Graph:
+        assert job.written or job.config.get(CODE, ORIGINAL) == ORIGINAL, "its text must come too"
+        graph = self._bench.graph_for(job.config)
+        return with_code(self._bench, graph, job.written, job.may_run_bare)
+
     def _talk(self) -> Talk | None:
         dispatch = self._dispatch
         share = next(iter(dispatch.shares.values())) if dispatch and self._is_running else None
@@ -178,6 +204,12 @@ class DataflowRunner:
         with self._lock:
             if instance := self._graph.instance:
                 instance.switches.set(self._stops, self._renewed_ns)
+
+
+def _withheld(fault: Fault) -> Fault:
+    """The code could say what it saw of held-out episodes, so its words stay in their folder."""
+    detail = f"{fault.node or 'the dataflow'} failed on held-out episodes; see that attempt's logs"
+    return fault.model_copy(update={"detail": detail})
 
 
 def _not_run(episodes: int, change: Outcome) -> Observation:

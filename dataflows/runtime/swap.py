@@ -6,16 +6,18 @@ is then connected. The old ones go only once the whole new graph has answered an
 
 import time
 from collections.abc import Callable, Collection, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from dataflows.graph.bench import Bench
 from dataflows.graph.file import RECORDER, Graph, Node
 from dataflows.graph.manifest import Safety
+from dataflows.graph.written import WrittenNode
 from dataflows.runtime.instance import ticks
 from dataflows.runtime.messages import Cue, Owed
 from dataflows.runtime.rehearsal import Rehearsal, owed_by
 from dataflows.runtime.startup import JOIN_S
 from dataflows.runtime.switchboard import Switchboard, edges_of
+from engine.core.code import version_of
 from engine.core.contract import NO_NODE
 from engine.core.errors import BlockedError
 from engine.core.model import Config
@@ -23,6 +25,7 @@ from engine.core.observation import Fault, FaultKind, Swap
 
 _POLL_S = 0.02
 _STOPPED = "a stop came first"
+_OF_CONFINEMENT = (FaultKind.SANDBOX_VIOLATION, FaultKind.OUT_OF_MEMORY)
 
 
 @dataclass(frozen=True)
@@ -41,19 +44,20 @@ class _GiveUpError(Exception):
 
 
 class Change:
-    """From the running graph to the configuration's. The nodes in `again` are restarted too."""
+    """From the running graph to `graph`, for `config`. The nodes in `again` are restarted too."""
 
     def __init__(
         self,
         board: Switchboard,
         bench: Bench,
+        graph: Graph,
         config: Config,
         again: Collection[str],
         cue: Cue | None,
     ) -> None:
         self._board, self._bench, self._config, self._cue = board, bench, config, cue
         self._instance, self._began_s = board.instance, time.monotonic()
-        self._graph = bench.graph_for(config)
+        self._graph = graph
         self._old = {node.id: node for node in board.instance.graph.nodes}
         self._new = {node.id: node for node in self._graph.nodes}
         self._ids = [
@@ -102,7 +106,7 @@ class Change:
             manifests = filter(None, map(self._bench.manifest_of, nodes))
             if each == RECORDER or any(m.safety is Safety.TRUSTED for m in manifests):
                 return f"{each} is trusted, and a trusted node cannot be swapped"
-        return " ".join(map(str, self._bench.check(self._graph)))
+        return " ".join(map(str, self._bench.check(self._bench.graph_for(self._config))))
 
     def _attempt(self, is_stopped: Callable[[], bool]) -> Outcome:
         board, instance, switches = self._board, self._instance, self._instance.switches
@@ -123,7 +127,10 @@ class Change:
             self._keep(instance.graph, instance.names, self._names)
             if not (fault := error.fault):
                 return Outcome(swaps=self.swaps(_STOPPED))
-            return self.refuse(fault.detail, fault.node, None if fault.node in self._ids else fault)
+            outcome = self.refuse(
+                fault.detail, fault.node, None if fault.node in self._ids else fault
+            )
+            return replace(outcome, fault=fault) if fault.kind in _OF_CONFINEMENT else outcome
         replaced, instance.names, instance.graph = instance.names, self._names, self._graph
         self._keep(self._graph, self._names, replaced)
         return Outcome(is_made=True, swaps=self.swaps())
@@ -171,6 +178,8 @@ class Change:
 
     def _title(self, node: Node | None) -> str:
         manifest = node and self._bench.manifest_of(node)
+        if manifest and isinstance(node, WrittenNode):
+            return f"{manifest.name} {version_of(node.written)}"
         return manifest.name if manifest else node.path if node else NO_NODE
 
 

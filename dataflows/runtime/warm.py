@@ -5,7 +5,8 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from dataflows.graph.bench import Bench
-from dataflows.graph.file import RECORDER
+from dataflows.graph.file import RECORDER, Graph
+from dataflows.graph.written import written_ids
 from dataflows.runtime.dispatch import Dispatch
 from dataflows.runtime.health import after, all_of, at_work, but, changing
 from dataflows.runtime.instance import Instance
@@ -84,22 +85,35 @@ class WarmGraph:
             self._mark(fault)
         return fault
 
-    def differs_from(self, config: Config) -> bool:
+    def differs_from(self, config: Config, graph: Graph | None = None) -> bool:
         assert self.instance, "start() comes first, and again after a fault"
-        return bool(self._broken) or self._bench.graph_for(config) != self.instance.graph
+        return bool(self._broken) or (graph or self._bench.graph_for(config)) != self.instance.graph
 
-    def bring_to(self, config: Config, is_stopped: Callable[[], bool]) -> Outcome:
-        """Swap whatever differs. The outcome also lists the restarts since the last call."""
-        outcome = Outcome(is_made=True)
-        is_relaunched = self._bench.settings.simulator.relaunch and self.differs_from(config)
-        if self.differs_from(config) and not is_relaunched:
-            outcome = self._swap(config, self._broken, is_stopped)
-        is_unfit = self._built != self._bench.to_build(self._bench.graph_for(config))
+    def renew_written(self) -> None:
+        """The next change restarts the nodes that run an agent's code."""
+        self._broken |= written_ids(self.instance.graph) if self.instance else set()
+
+    def bring_to(
+        self, config: Config, is_stopped: Callable[[], bool], graph: Graph | None = None
+    ) -> Outcome:
+        """Swap whatever differs. The outcome also lists the restarts since the last call.
+
+        `graph` is the configuration's, with an agent's code. That starts only by a swap, so that
+        its failure is the job's and never the launch's.
+        """
+        outcome, graph = Outcome(is_made=True), graph or self._bench.graph_for(config)
+        differs = self.differs_from(config, graph)
+        is_relaunched = self._bench.settings.simulator.relaunch and differs
+        if differs and not is_relaunched:
+            outcome = self._swap(config, self._broken, is_stopped, graph)
+        is_unfit = self._built != self._bench.to_build(graph)
         if outcome.is_made and (is_relaunched or is_unfit):  # the new nodes may suit another batch
             self.close()
             self._choices = self._slots_of(config)
             self.start(self._is_cancelled)
             outcome = replace(outcome, is_made=not self._is_cancelled())
+            if outcome.is_made and written_ids(graph):
+                outcome = self._swap(config, set(), is_stopped, graph)
         earlier, self._swaps = self._swaps, []
         return replace(outcome, swaps=(*earlier, *outcome.swaps))
 
@@ -119,6 +133,9 @@ class WarmGraph:
 
     def finish(self, dispatch: Dispatch) -> None:
         """Save a job's records. After a fault, keep running whatever can be kept."""
+        if (instance := self.instance) and (ids := written_ids(instance.graph)):
+            late = instance.crashes([instance.names[each] for each in ids])  # after its last answer
+            dispatch.fault = dispatch.fault or next(iter(late), None)
         fault = dispatch.fault
         is_kept = fault and self._can_restart(fault) and dispatch.abandon()
         dispatch.save()
@@ -179,10 +196,16 @@ class WarmGraph:
             return all_of(nodes, Health.UNKNOWN, "not started")
         return all_of(nodes, Health.EXITED)
 
-    def _swap(self, config: Config, again: set[str], is_stopped: Callable[[], bool]) -> Outcome:
-        instance = self.instance
+    def _swap(
+        self,
+        config: Config,
+        again: set[str],
+        is_stopped: Callable[[], bool],
+        graph: Graph | None = None,
+    ) -> Outcome:
+        instance, graph = self.instance, graph or self._bench.graph_for(config)
         assert instance and self._board
-        self._change = change = Change(self._board, self._bench, config, again, self._cue)
+        self._change = change = Change(self._board, self._bench, graph, config, again, self._cue)
         try:
             outcome = (
                 change.refuse(edited) if (edited := self._edited()) else change.make(is_stopped)

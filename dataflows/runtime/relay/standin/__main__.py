@@ -1,0 +1,73 @@
+"""Runs a node's script or module, and tells its relay what it reaches for and how it fails.
+
+That is for the record alone. The sandbox refuses these things whether or not they are told.
+"""
+
+# ruff: noqa: PTH100, PTH109, PTH110, PTH120  the hook runs at each open, so it must be quick
+import os
+import runpy
+import sys
+import traceback
+from typing import Any
+
+from . import tell
+
+_WRITING = os.O_WRONLY | os.O_RDWR | os.O_CREAT | os.O_TRUNC
+_READS = {"os.listdir", "os.scandir", "os.chdir"}
+_WRITES = {"os.remove", "os.rename", "os.truncate", "os.chmod", "os.rmdir"}
+_CALLS = {"socket.connect": 1, "socket.sendto": 1, "socket.getaddrinfo": 0}
+_FRAMES_TOLD = 4
+
+
+def _notice(event: str, args: tuple[Any, ...]) -> None:
+    if event in _CALLS:
+        address = args[_CALLS[event]]
+        if not (isinstance(address, str) and os.path.exists(address)):
+            tell({"kind": "call", "id": str(address)[:1000]})
+    elif event == "open" or event in _READS or event in _WRITES:
+        is_write = bool(args[2] & _WRITING) if event == "open" else event in _WRITES
+        for given in args[: 1 + (event == "os.rename")]:
+            if isinstance(given, (str, bytes, os.PathLike)):  # noqa: UP038  any Python may run it
+                _notice_path(os.path.abspath(os.fsdecode(given)), is_write)
+
+
+def _notice_path(path: str, is_write: bool) -> None:
+    is_there = os.path.exists(path)
+    if is_write and not os.access(path if is_there else os.path.dirname(path), os.W_OK):
+        tell({"kind": "write", "id": _text(path)})
+    elif not (is_write or is_there):
+        tell({"kind": "read", "id": _text(path)})
+
+
+def _text(path: str) -> str:
+    return path.encode(errors="replace").decode()[:4096]
+
+
+def _run(words: list[str]) -> None:
+    if words[0] == "-m":
+        sys.argv = words[1:]
+        runpy.run_module(words[1], run_name="__main__", alter_sys=True)
+    else:
+        sys.argv, sys.path[0] = words, os.path.dirname(words[0])
+        runpy.run_path(words[0], run_name="__main__")
+
+
+def _summary(error: Exception) -> str:
+    """The last line of the log, which a fault quotes. The node's own frames, innermost first."""
+    frames = [
+        f"{os.path.basename(frame.filename)}:{frame.lineno} in {frame.name}"  # noqa: PTH119
+        for frame in reversed(traceback.extract_tb(error.__traceback__))
+        if frame.filename.startswith(os.path.join(os.getcwd(), ""))  # noqa: PTH118
+    ]
+    where = f" (at {', from '.join(frames[:_FRAMES_TOLD])})" if frames else ""
+    return " ".join(f"{type(error).__name__}: {str(error)[:300]}{where}".split())
+
+
+if __name__ == "__main__":
+    sys.addaudithook(_notice)
+    try:
+        _run(sys.argv[1:])
+    except Exception as error:
+        traceback.print_exc()
+        print(_summary(error), file=sys.stderr, flush=True)
+        os._exit(1)  # whatever threads it has left

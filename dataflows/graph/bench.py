@@ -28,7 +28,7 @@ from dataflows.graph.settings import CONTROL_DT_S, SMALLEST_BATCH, Settings
 from dataflows.graph.slots import needed, with_filter, with_node, without_filter
 from dataflows.graph.verifiers import verifier_problems
 from dataflows.graph.writing import as_yaml
-from dataflows.graph.written import code_problems
+from dataflows.graph.written import code_problems, data_files, normal
 from engine.core.contract import NO_NODE, Profile
 from engine.core.errors import BlockedError
 from engine.core.model import Config
@@ -70,7 +70,8 @@ class Bench:
         found = [node.path for node in graph.nodes if node.path in ENVIRONMENTS]
         if len(found) == 1 and (found[0] == RIG) != bool(profile.task):
             raise _wrong_environment(profile, profile_path, graph_path, found[0])
-        registry, home = Registry.of_profile(profile, profile_path), profile_path.absolute().parent
+        registry = Registry.of_profile(profile, profile_path)
+        home = normal(profile_path.absolute().parent)
         bench = cls(profile, graph, graph_path, settings, registry, home, rig_arm=rig_arm)
         return (bench.on_rig() if profile.task or rig_arm else bench)._sound(reading, profile_path)
 
@@ -216,12 +217,16 @@ class Bench:
         for name in (self.graph_path.name, *named):
             if os.path.isfile(folder / name):  # noqa: PTH113  an argument may be too long for a path
                 [hashes[name]] = hash_files([folder / name], folder).values()
+        files = {file for manifest, args in self.own_nodes() for file in manifest.files(args)}
+        files.update(calibration_files(self.graph, folder), data_files(self))
+        return hashes | hash_files(files | self.settings.own_files, folder)
+
+    def own_nodes(self) -> list[tuple[Manifest, str]]:
+        """The user's typed nodes that may run, each with the graph's `args` for it."""
         ids = {node.id for node in self.graph.nodes} | self.profile.params.keys()
         typed = [(m, "") for each in ids for m in self.candidates(each)]
         typed += [(self.as_written(node), node.args) for node in self.graph.nodes if node.args]
-        files = {file for m, args in typed if m and not m.is_built_in for file in m.files(args)}
-        files.update(calibration_files(self.graph, folder))
-        return hashes | hash_files(files | self.settings.own_files, folder)
+        return [(m, args) for m, args in typed if m and not m.is_built_in]
 
 
 def settings_of(profile: Profile, profile_path: Path) -> Settings:

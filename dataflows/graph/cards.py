@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import shlex
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -104,6 +104,14 @@ def _programs(node: Node, folder: Path) -> tuple[str, ...]:
     return tuple(dict.fromkeys(str(p) for p in named if p and os.path.isfile(p)))  # noqa: PTH113  a word may be too long for a path
 
 
-def _untyped(programs: Iterable[str]) -> dict[str, str]:
+def untyped_files(node: Node, folder: Path) -> set[Path]:
+    return _with_imports(_programs(node, folder))
+
+
+def _with_imports(programs: Iterable[str]) -> set[Path]:
     files = [Path(program) for program in programs]
-    return hash_files(with_imports(files, [file.parent for file in files]), files[-1].parent)
+    return with_imports(files, [file.parent for file in files])
+
+
+def _untyped(programs: Sequence[str]) -> dict[str, str]:
+    return hash_files(_with_imports(programs), Path(programs[-1]).parent)

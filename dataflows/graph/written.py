@@ -9,10 +9,11 @@ from typing import TYPE_CHECKING
 
 from dataflows.graph.calibrations import calibration_files
 from dataflows.graph.file import Graph, Node
-from dataflows.graph.manifest import SUFFIX, Manifest
+from dataflows.graph.manifest import Manifest
 from engine.core.code import Files
 from engine.core.model import spell
 from engine.core.problems import Place
+from engine.runners.sources import listed_files, sources_problems
 
 if TYPE_CHECKING:
     from dataflows.graph.bench import Bench
@@ -32,7 +33,7 @@ def with_code(bench: Bench, graph: Graph, written: Files, may_run_bare: bool = F
     changed = {located(bench, name) for name in written}
     nodes = tuple(
         WrittenNode(**dict(node), written=dict(written), may_run_bare=may_run_bare)
-        if changed & files_of(bench.manifest_of(node), node.args)
+        if changed & _files_of(bench.manifest_of(node), node.args)
         else node
         for node in graph.nodes
     )
@@ -43,57 +44,69 @@ def written_ids(graph: Graph) -> set[str]:
     return {node.id for node in graph.nodes if isinstance(node, WrittenNode)}
 
 
+def normal(path: Path) -> Path:
+    return Path(os.path.normpath(path))
+
+
 def located(bench: Bench, name: str) -> Path:
     return (bench.home / name).resolve()
 
 
-def files_of(manifest: Manifest | None, args: str = "") -> set[Path]:
+def data_files(bench: Bench) -> set[Path]:
+    """Of `[code] data`, without what the simulator and its verifier read."""
+    if not (bench.profile.code and (entries := bench.profile.code.data)):
+        return set()
+    kept = _trusted_files(bench)
+    return {path for path in listed_files(entries, bench.home) if path.resolve() not in kept}
+
+
+def code_problems(bench: Bench) -> Iterator[tuple[Place, str]]:
+    """Call it once the slots are sound."""
+    if not (code := bench.profile.code):
+        return
+    yield from sources_problems(("code", "data"), code.data, bench.home)
+    for index, name in enumerate(code.files):
+        if problem := _problem(bench, name):
+            yield ("code", "files", index), f"{spell(name)} {problem}"
+
+
+def _problem(bench: Bench, name: str) -> str | None:
+    home, path = bench.home, located(bench, name)
+    is_within = path.is_relative_to(home.resolve()) and normal(home / name).is_relative_to(home)
+    if not (os.path.isfile(path) and is_within):  # noqa: PTH113  it may be too long
+        return f"is no file in {home}; give a path from the profile's folder"
+    if path in _trusted_files(bench):
+        return "is read by the simulator or its verifier, which stay frozen; remove it"
+    if path.suffix != ".py":
+        return "is not Python; list a node's script, or a file that it imports"
+    for node in bench.graph.nodes:
+        if not bench.as_written(node) and path in _untyped_files(node, bench.graph_path.parent):
+            return f"is loaded by {node.id}, which has no manifest to declare its ports; write one"
+    loaders = [(m, args) for m, args in bench.own_nodes() if path in _files_of(m, args)]
+    if not loaders:
+        return "is loaded by no node of yours; name one in the graph, or among a slot's choices"
+    for manifest, args in loaders:
+        if not manifest.interpreter:
+            return f"is loaded by {manifest.name}, which is a command; give it a Python run.script"
+        ways = [each for each in manifest.files(args) if each.resolve() == path]
+        ways += [manifest.file, manifest.script or manifest.file]
+        if not all(normal(each).is_relative_to(home) for each in ways):
+            return f"is loaded by {manifest.name}, which lies outside {home}; move that node there"
+    return None
+
+
+def _files_of(manifest: Manifest | None, args: str) -> set[Path]:
     """Of a user's typed node, with links followed."""
     is_own = manifest and not manifest.is_built_in
     return {path.resolve() for path in manifest.files(args)} if manifest and is_own else set()
 
 
-def trusted_files(bench: Bench) -> set[Path]:
-    """What the simulator and its verifier read."""
+def _untyped_files(node: Node, folder: Path) -> set[Path]:
+    from dataflows.graph.cards import untyped_files  # simulation does not wait for the library
+
+    return {path.resolve() for path in untyped_files(node, folder)}
+
+
+def _trusted_files(bench: Bench) -> set[Path]:
     calibrations = calibration_files(bench.graph, bench.graph_path.parent)
     return {path.resolve() for path in (*bench.settings.own_files, *calibrations)}
-
-
-def code_problems(bench: Bench) -> Iterator[tuple[Place, str]]:
-    """Call it once the slots are sound."""
-    if not bench.profile.code:
-        return
-    ids = {node.id for node in bench.graph.nodes} | bench.profile.params.keys()
-    typed = [(manifest, "") for each in ids for manifest in bench.candidates(each)]
-    typed += [(bench.as_written(node), node.args) for node in bench.graph.nodes]
-    loading = [(manifest, files_of(manifest, args)) for manifest, args in typed if manifest]
-    trusted = trusted_files(bench)
-    for index, name in enumerate(bench.profile.code.files):
-        path = located(bench, name)
-        loaders = [manifest for manifest, files in loading if path in files]
-        if problem := _problem(bench, path, trusted, loaders):
-            yield ("code", "files", index), f"{spell(name)} {problem}"
-
-
-def _problem(bench: Bench, path: Path, trusted: set[Path], loaders: list[Manifest]) -> str | None:
-    home = bench.home.resolve()
-    if not os.path.isfile(path) or not path.is_relative_to(home):  # noqa: PTH113  it may be too long
-        return f"is no file in {home}; give a path from the profile's folder"
-    if path in trusted:
-        return "is read by the simulator or its verifier, which stay frozen; remove it"
-    if path == bench.graph_path.resolve() or path.name.endswith(SUFFIX):
-        return "says what runs and how it is wired, which stays frozen; list a node's script"
-    if path.suffix != ".py":
-        return "is not Python; list a node's script, or a file that it imports"
-    if not loaders:
-        return (
-            "is loaded by no node of yours that has a manifest; start one with "
-            "`benchside nodes new`, and name it in the graph or among a slot's choices"
-        )
-    for manifest in loaders:
-        program = manifest.script or manifest.file
-        if manifest.run.command or not manifest.interpreter:
-            return f"is loaded by {manifest.name}, which is a command; give it a Python run.script"
-        if not all(each.resolve().is_relative_to(home) for each in (manifest.file, program)):
-            return f"is loaded by {manifest.name}, which lies outside {home}; move that node there"
-    return None

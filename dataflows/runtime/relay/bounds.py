@@ -1,10 +1,11 @@
 """Holds a written node to its limits, and judges what it says that it reached for."""
 
 import os
+import re
 import sys
 from collections import deque
 from contextlib import suppress
-from pathlib import PurePosixPath
+from pathlib import Path, PurePosixPath
 from typing import IO
 
 import psutil
@@ -17,6 +18,7 @@ MOST_PROCESSES = 64
 _TAIL_BYTES = 1 << 14
 _PROBED = ("/etc/", "/sys/", "/proc/", "/usr/", "/lib", "/dev/shm/")  # by libraries, as they load
 _LONGEST_LINE = 600
+_HELD = re.compile(rb"(?m)^Rss(?:Anon|Shmem):\s*(\d+) kB")
 
 
 class Log:
@@ -60,9 +62,8 @@ class Gauge:
         """Whether memory is what it has too much of, and the words for any excess."""
         order, memory, spent_s = self._order, 0, 0.0
         for process in (processes := psutil.Process().children(recursive=True)):
-            with suppress(psutil.Error):
-                sizes = process.memory_info()
-                memory += sizes.rss - sizes.shared
+            with suppress(psutil.Error, OSError):
+                memory += _held_bytes(process.pid)
                 spent_s += sum(process.cpu_times()[:4])
         self._spent_s = spent_s
         if memory > order.memory_mb << 20:
@@ -74,6 +75,17 @@ class Gauge:
         return False, ""
 
 
+def _held_bytes(pid: int) -> int:
+    """With shared mappings, which the sandbox's own limit leaves out, and without files."""
+    return sum(map(int, _HELD.findall(Path(f"/proc/{pid}/status").read_bytes()))) << 10
+
+
+def end_children() -> None:
+    for process in psutil.Process().children(recursive=True):
+        with suppress(psutil.Error):
+            process.kill()
+
+
 def trespass(kind: str, target: str) -> str:
     """Words for an attempt on something that is really there. A mere wrong path is none."""
     if kind == "call":
@@ -82,7 +94,7 @@ def trespass(kind: str, target: str) -> str:
     if target.startswith(_PROBED) or "__pycache__" in path.parts or str(path.parent) == "/tmp":
         return ""
     is_real = os.path.lexists(path) or (kind == "write" and os.path.lexists(path.parent))
-    return f"tried to {kind} {target}" if is_real else ""
+    return f"tried to {kind} {target}, which is kept from it" if is_real else ""
 
 
 def one_line(text: str) -> str:

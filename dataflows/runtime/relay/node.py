@@ -2,6 +2,7 @@
 
 import os
 import resource
+import signal
 import subprocess
 import sys
 import threading
@@ -14,12 +15,12 @@ from typing import Any, NoReturn
 
 from dora import Node
 
-from dataflows.runtime.relay.bounds import Gauge, Log, one_line, trespass
+from dataflows.runtime.relay.bounds import Gauge, Log, end_children, one_line, trespass
 from dataflows.runtime.relay.order import Order
 from dataflows.runtime.relay.screening import RefusedError, Screen, UndeclaredError
-from dataflows.runtime.relay.standin import PIPES, wire
+from dataflows.runtime.relay.standin import TERMS, wire
 from engine.core.observation import Fault, FaultKind
-from engine.runners.tree import adopt_orphans, sweep
+from engine.runners.tree import adopt_orphans
 
 _GAUGE_EVERY_S = 0.5
 _LAST_WORDS_S = 2.0
@@ -36,7 +37,7 @@ class Relay:
         self._child = subprocess.Popen(
             order.command,
             cwd=order.cwd,
-            env=order.env | {PIPES: f"{inputs} {outputs}"},
+            env=order.env | {TERMS: f"{inputs} {outputs} {order.stall_s}"},
             stdin=subprocess.DEVNULL,
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
@@ -50,7 +51,7 @@ class Relay:
     def run(self) -> Fault:
         _begin(self._answer)
         kind, words = self._await_ending()
-        sweep(os.getpid())
+        end_children()
         self._logging.join(_LAST_WORDS_S)
         node = self._order.node
         return Fault(kind=kind, node=node, detail=one_line(f"{node} {words}"))
@@ -91,10 +92,10 @@ class Relay:
     def _pass_inputs(self, node: Node) -> None:
         with suppress(BrokenPipeError), self._to_child:
             while (event := node.next()) is not None:
-                value = event.pop("value", None)
-                if isinstance(event.get("metadata", {}).get("timestamp"), datetime):
-                    event["sent_s"] = event["metadata"].pop("timestamp").timestamp()
-                self._screen.renew()
+                value, metadata = event.pop("value", None), event.get("metadata", {})
+                if isinstance(metadata.get("timestamp"), datetime):
+                    event["sent_s"] = metadata.pop("timestamp").timestamp()
+                self._screen.hear(metadata, 0 if value is None else value.nbytes)
                 self._gauge.renew()
                 wire.write(self._to_child, event, value)
 
@@ -104,7 +105,12 @@ class Relay:
         except subprocess.TimeoutExpired:
             return FaultKind.NODE_CRASH, "closed its ports"
         self._logging.join(_LAST_WORDS_S)
-        said = self._log.last_line
+        said, number = self._log.last_line, -status if status < 0 else status - 128
+        if number in signal.valid_signals():  # the sandbox adds 128 to it
+            return (
+                FaultKind.NODE_CRASH,
+                f"was ended by signal {number} ({signal.strsignal(number)})",
+            )
         if "MemoryError" in said.partition(":")[0]:
             most = f"needed over {self._order.memory_mb} MB, which is code.memory_mb"
             return FaultKind.OUT_OF_MEMORY, f"{most}: {said}"

@@ -13,6 +13,7 @@ class Order(Record):
     outputs: tuple[str, ...]
     memory_mb: int
     busy_s: float  # of processor time, between one input and the next
+    stall_s: float  # at one input, after which its log says where it is
     ending: Path  # takes a `Fault`
 
 

@@ -1,7 +1,7 @@
 """What a relay lets through from its node. Nothing that comes from there is trusted."""
 
 from collections import defaultdict
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from typing import Annotated, Literal
 
 import pyarrow as pa
@@ -10,9 +10,10 @@ from pydantic import BaseModel, ConfigDict, Field, TypeAdapter, ValidationError
 from dataflows.runtime.relay.standin import wire
 from engine.core.model import spell
 
-MOST_ANSWERS = 100  # between one input and the next
+MOST_AHEAD = 1000  # messages, beyond those that its inputs have earned
 MOST_TYPES = 16  # on one output, as the recorder opens a file for each
 _MOST_FIELDS, _DEEPEST = 256, 8
+_EARNED, _EARNED_BYTES = 16, 1 << 20  # by each input, with twice its own size
 _LISTS = (pa.ListArray, pa.LargeListArray, pa.FixedSizeListArray)
 _LEAVES = (
     *(pa.types.is_integer, pa.types.is_floating, pa.types.is_boolean, pa.types.is_null),
@@ -46,11 +47,14 @@ class Screen:
     def __init__(self, outputs: Collection[str]) -> None:
         self._outputs = outputs
         self._types: dict[str, set[pa.DataType]] = defaultdict(set)
-        self.renew()
+        self._answers, self._bytes = MOST_AHEAD, wire.LARGEST_BODY_BYTES  # that it may yet send
+        self._arms: set[str] = set()
 
-    def renew(self) -> None:
+    def hear(self, metadata: Mapping[str, object], size: int) -> None:
         """Each input earns the node more answers, so that it cannot flood the graph's queues."""
-        self._answers, self._bytes = 0, 0
+        self._answers = min(MOST_AHEAD, self._answers + _EARNED)
+        self._bytes = min(wire.LARGEST_BODY_BYTES, self._bytes + _EARNED_BYTES + 2 * size)
+        self._arms |= _arms_in(metadata)
 
     def passed(self, header: bytes, body: bytes) -> tuple[Said, pa.Array | None]:
         """Raises `RefusedError`."""
@@ -60,30 +64,41 @@ class Screen:
             raise RefusedError("sent metadata other than 64 numbers, texts or lists") from None
         if said.kind != "output":
             return said, None
-        self._answers += 1
-        if self._answers > MOST_ANSWERS:
-            raise RefusedError(f"sent over {MOST_ANSWERS} messages for one input")
+        self._answers -= 1
+        if self._answers < 0:
+            raise RefusedError(f"flooded the graph, with over {MOST_AHEAD} messages unasked")
         if said.id not in self._outputs:
             has = ", ".join(self._outputs)
             raise UndeclaredError(f"sent on {spell(said.id)}, and its outputs are: {has}")
-        value = self._array(said.id, body)
-        # dora keeps these for itself.
-        said.metadata = {k: v for k, v in said.metadata.items() if k[:1] != "_" and k != "timestamp"}
-        return said, value
+        if other := _arms_in(said.metadata) - self._arms:
+            raise UndeclaredError(f"named {spell(min(other))} as the arm, which it is not")
+        said.metadata = {k: v for k, v in said.metadata.items() if not _is_doras(k)}
+        return said, self._array(said.id, body)
 
     def _array(self, output: str, body: bytes) -> pa.Array:
         try:
             value = wire.array_in(body)
             value.validate(full=True)
-            self._bytes += max(len(body), value.get_total_buffer_size(), _weight(value, 0))
+            self._bytes -= max(len(body), value.get_total_buffer_size(), _weight(value, 0))
         except (pa.ArrowException, OSError, ValueError, StopIteration, MemoryError) as error:
             raise RefusedError(f"sent no usable Arrow array on {output}: {error}") from None
-        if self._bytes > wire.LARGEST_BODY_BYTES:
-            raise RefusedError(f"sent over {wire.LARGEST_BODY_BYTES >> 20} MB for one input")
+        if self._bytes < 0:
+            most = wire.LARGEST_BODY_BYTES >> 20
+            raise RefusedError(f"flooded the graph, with over {most} MB unasked")
         self._types[output].add(value.type)
         if len(self._types[output]) > MOST_TYPES:
             raise RefusedError(f"sent arrays of over {MOST_TYPES} types on {output}")
         return value
+
+
+def _arms_in(metadata: Mapping[str, object]) -> set[str]:
+    """A built-in node, which has no sandbox, opens the description that these name."""
+    named = (str(metadata.get(key, "")) for key in ("arm", "arm_source"))
+    return {name for name in named if name.endswith(".toml")}
+
+
+def _is_doras(key: str) -> bool:
+    return key.startswith("_") or key == "timestamp"
 
 
 def _weight(array: pa.Array, depth: int) -> int:

@@ -1,11 +1,15 @@
 """What `import dora` gives behind a relay. It runs with the agent's code, so nothing trusts it."""
 
+# ruff: noqa: UP017  a node's Python may be older than ours
+from __future__ import annotations
+
 import json
 import os
 import queue
 import threading
+import time
 from collections.abc import Iterator
-from datetime import UTC, datetime
+from datetime import datetime, timezone
 from functools import cache, partialmethod
 from typing import IO, Any
 
@@ -13,12 +17,17 @@ import pyarrow as pa
 
 from . import wire
 
-PIPES = "BENCHSIDE_PIPES"
-"""In the environment: the descriptors to read and to write."""
+TERMS = "BENCHSIDE_RELAY"
+"""In the environment: the descriptors to read and to write, and the seconds that are a stall."""
 
 Event = dict[str, Any]
 
+_WAITING_EVENTS = 16
 _sending = threading.RLock()
+
+
+class Work:
+    since_s: float | None = time.monotonic()  # None while the node waits for an event
 
 
 def tell(header: dict[str, Any], value: pa.Array | None = None) -> None:
@@ -28,23 +37,35 @@ def tell(header: dict[str, Any], value: pa.Array | None = None) -> None:
 
 @cache
 def _pipe(index: int, mode: str) -> IO[bytes]:
-    return os.fdopen(int(os.environ[PIPES].split()[index]), mode)
+    return os.fdopen(int(os.environ[TERMS].split()[index]), mode)
 
 
 class Node:
     def __init__(self, node_id: str | None = None) -> None:
-        self._events: queue.Queue[Event | None] = queue.Queue(1)
+        self._events: queue.Queue[Event | None] = queue.Queue(_WAITING_EVENTS)
         self._has_ended = False
         threading.Thread(target=self._listen, daemon=True).start()
         tell({"kind": "join"})
 
     def next(self, timeout: float | None = None) -> Event | None:
+        Work.since_s = None
         try:
             event = None if self._has_ended else self._events.get(timeout=timeout)
         except queue.Empty:
             return {"kind": "dora", "type": "ERROR", "error": "Timeout event stream error"}
+        finally:
+            Work.since_s = time.monotonic()
         self._has_ended = event is None
         return event
+
+    def is_empty(self) -> bool:
+        return self._events.empty()
+
+    def try_recv(self) -> Event | None:
+        return None if self.is_empty() else self.next()
+
+    def drain(self) -> list[Event]:
+        return list(iter(self.try_recv, None))
 
     def __iter__(self) -> Iterator[Event]:
         return self
@@ -79,7 +100,7 @@ class Node:
                 if body:
                     event["value"] = wire.array_in(body)
                 if (sent_s := event.pop("sent_s", None)) is not None:
-                    event["metadata"]["timestamp"] = datetime.fromtimestamp(sent_s, UTC)
+                    event["metadata"]["timestamp"] = datetime.fromtimestamp(sent_s, timezone.utc)
                 self._events.put(event)
         except EOFError:
             self._events.put(None)
@@ -87,8 +108,8 @@ class Node:
 
 def _plain(value: object) -> object:
     """As in dora, anything else becomes text."""
-    if isinstance(value, (list, tuple)):  # noqa: UP038  it may run in an older Python
+    if isinstance(value, (list, tuple)):
         kinds = (int, float, str)
         is_plain = any(all(isinstance(each, kind) for each in value) for kind in kinds)
         return list(value) if is_plain else str(value)
-    return value if isinstance(value, (int, float, str)) else str(value)  # noqa: UP038
+    return value if isinstance(value, (int, float, str)) else str(value)

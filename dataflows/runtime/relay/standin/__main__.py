@@ -4,13 +4,16 @@ That is for the record alone. The sandbox refuses these things whether or not th
 """
 
 # ruff: noqa: PTH100, PTH109, PTH110, PTH120  the hook runs at each open, so it must be quick
+import faulthandler
 import os
 import runpy
 import sys
+import threading
+import time
 import traceback
 from typing import Any
 
-from . import tell
+from . import TERMS, Work, tell
 
 _WRITING = os.O_WRONLY | os.O_RDWR | os.O_CREAT | os.O_TRUNC
 _READS = {"os.listdir", "os.scandir", "os.chdir"}
@@ -27,7 +30,7 @@ def _notice(event: str, args: tuple[Any, ...]) -> None:
     elif event == "open" or event in _READS or event in _WRITES:
         is_write = bool(args[2] & _WRITING) if event == "open" else event in _WRITES
         for given in args[: 1 + (event == "os.rename")]:
-            if isinstance(given, (str, bytes, os.PathLike)):  # noqa: UP038  any Python may run it
+            if isinstance(given, (str, bytes, os.PathLike)):
                 _notice_path(os.path.abspath(os.fsdecode(given)), is_write)
 
 
@@ -41,6 +44,22 @@ def _notice_path(path: str, is_write: bool) -> None:
 
 def _text(path: str) -> str:
     return path.encode(errors="replace").decode()[:4096]
+
+
+def _tell_stalls(main: int, stall_s: float) -> None:
+    """A node that hangs is killed from outside, so its log must already say where it was."""
+    told_s = None
+    while True:
+        time.sleep(stall_s / 4)
+        since_s = Work.since_s
+        if since_s and since_s != told_s and time.monotonic() - since_s > stall_s:
+            frames, told_s = traceback.extract_stack(sys._current_frames()[main]), since_s
+            stack = "".join(traceback.format_list(_without_ours(frames)))
+            print(f"Still at work after {stall_s:g} s:\n{stack}", end="", file=sys.stderr)
+
+
+def _without_ours(frames: traceback.StackSummary) -> list[traceback.FrameSummary]:
+    return [each for each in frames if each.filename != __file__ and "runpy" not in each.filename]
 
 
 def _run(words: list[str]) -> None:
@@ -64,6 +83,9 @@ def _summary(error: Exception) -> str:
 
 
 if __name__ == "__main__":
+    faulthandler.enable()
+    terms = threading.get_ident(), float(os.environ[TERMS].split()[2])
+    threading.Thread(target=_tell_stalls, args=terms, daemon=True).start()
     sys.addaudithook(_notice)
     try:
         _run(sys.argv[1:])

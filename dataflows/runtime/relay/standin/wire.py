@@ -1,5 +1,7 @@
 """Frames on the pipes between a relay and its node: a JSON header, then an Arrow stream or none."""
 
+from __future__ import annotations
+
 import json
 import struct
 from typing import IO, Any

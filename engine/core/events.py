@@ -5,7 +5,7 @@ from typing import Literal
 from engine.core.agent import AgentAsked, ToolUsed
 from engine.core.approval import HardwareCase
 from engine.core.code import CodeWritten
-from engine.core.consulting import ModelAnswered, ModelRequested
+from engine.core.consulting import ModelAnswered, ModelNoted, ModelRequested
 from engine.core.contract import Budget, GatePoint, Profile
 from engine.core.model import Config, Record, Stamped
 from engine.core.observation import Observation
@@ -443,6 +443,7 @@ Event = (
     | PlannerExhausted
     | AgentAsked
     | ToolUsed
+    | ModelNoted
     | ModelRequested
     | ModelAnswered
     | CodeWritten

@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 from engine.core import events as ev
 from engine.core.agent import AgentAsked
 from engine.core.code import CodeWritten
-from engine.core.consulting import ModelAnswered, ModelRequested
+from engine.core.consulting import ModelAnswered, ModelNoted, ModelRequested
 from engine.core.contract import GatePoint
 from engine.core.observation import NOTHING_SEEN, Observation
 from engine.core.state import EDIT, FINAL_CHECK, Experiment, Gate, Recovery, Verification
@@ -47,6 +47,7 @@ def _resumed(draft: Draft, event: ev.CampaignResumed) -> None:
         draft.amend_last("gates", withdrawn=True)
     draft.set(dict.fromkeys(("paused", "stepping", "latched", "starting", "is_asking"), False))
     draft.set(status=None, reason="", obstacle=None, latch_cause="", awaited=())
+    draft.set(spending=replace(draft.state.spending, is_unavailable=False))
 
 
 @_on(ev.EnvironmentRecorded)
@@ -90,6 +91,12 @@ def _spent(draft: Draft, event: ModelRequested | ModelAnswered) -> None:
 
 
 RULES[ModelRequested] = RULES[ModelAnswered] = _spent
+
+
+@_on(ModelNoted)
+def _model_noted(draft: Draft, event: ModelNoted) -> None:
+    spending = replace(draft.state.spending, is_unavailable=event.stage == "unavailable")
+    draft.set(starting=event.stage == "opening", spending=spending)
 
 
 @_on(ev.ProposalBlocked)

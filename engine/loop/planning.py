@@ -22,8 +22,11 @@ AGENT_PATIENCE_S = 3600.0
 class Consultant(Protocol):
     """A model's side of a campaign. Only the loop's thread calls it."""
 
+    def prepare(self, is_called_off: Callable[[], bool]) -> None:
+        """Raises `BlockedError` where the model cannot be had."""
+
     def consult(self, is_called_off: Callable[[], bool]) -> None:
-        """Work until the campaign no longer asks, or `is_called_off`.
+        """Make at most one request, so that the loop looks at all else between two.
 
         Raises `NothingLeftError` when the model's budget is spent, and `BlockedError`.
         """
@@ -71,6 +74,12 @@ class Planning(Editing):
             folder = self.profile_path.parent
             files = {name: (folder / name).read_bytes().decode() for name in code.files}
             self.record(CodeWritten(version=ORIGINAL, files=files))
+        if self.consultant and not state.experiments:  # later, it may never be asked again
+            self.consultant.prepare(self._is_called_off)
+
+    def _is_called_off(self) -> bool:
+        state = self._recorder.state
+        return self._stop_reason is not None or state.latched or bool(state.breaches)
 
     def _plan(self, state: CampaignState, has_landed: Callable[[], bool]) -> None:
         view = view_of(state)
@@ -99,7 +108,7 @@ class Planning(Editing):
                     recorder.add(AgentAsked())
         elif state.planner != MCP:
             assert self.consultant
-            self.consultant.consult(lambda: is_stopped() or recorder.state.latched)
+            self.consultant.consult(self._is_called_off)
         elif not recorder.wait_until(
             lambda: recorder.state is not state or is_stopped() or has_landed(), AGENT_PATIENCE_S
         ):

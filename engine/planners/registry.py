@@ -1,5 +1,6 @@
 """The planners that `--planner` can name."""
 
+import os
 from pathlib import Path
 
 from engine.core.agent import MCP, PROVIDERS, is_agent
@@ -34,6 +35,8 @@ def choose_planner(profile: Profile, given: str | None) -> tuple[str, Script | N
         raise BadInputError(f"--planner {name}: unknown planner; {hint}")
     if profile.task and (is_file or name == "mutator" or is_agent(name)):
         raise BadInputError(f"--planner {name}: a [task] has no parent to change; leave it out")
+    if provider == "local" and os.path.isdir(folder := os.path.expanduser(model)):  # noqa: PTH111, PTH112
+        name = f"local:{Path(folder).resolve()}"  # so that it resumes from anywhere
     return (FILE, load_script(Path(name))) if is_file else (name, None)
 
 

@@ -6,7 +6,7 @@ from importlib import import_module
 
 from hardware.interlocks.protocol import Signal, Source
 from hardware.interlocks.source import ThreadSource
-from hardware.rigs.extras import require
+from engine.core.extras import require
 from hardware.rigs.model import InterlockSpec, Wire
 
 _READERS: dict[Wire, tuple[str, str | None]] = {

@@ -15,7 +15,7 @@ from hardware.drivers.ur.feed import Feed
 from hardware.drivers.ur.line import Line
 from hardware.drivers.ur.process import Process
 from hardware.drivers.ur.sample import Sample
-from hardware.rigs.extras import require
+from engine.core.extras import require
 from hardware.rigs.model import Rig
 
 _JOINTS = 6

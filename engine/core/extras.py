@@ -1,4 +1,4 @@
-"""The device libraries, which are installed only where they are wanted."""
+"""The libraries that are installed only where they are wanted."""
 
 import shlex
 import sys

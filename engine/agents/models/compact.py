@@ -1,0 +1,150 @@
+"""A short prompt for a small model, and the schema that its answer is held to."""
+
+from collections import Counter
+from collections.abc import Iterator
+from typing import Any
+
+from engine.agents.models.exchange import Exchange
+from engine.agents.replies import text_of
+from engine.agents.toolbox import Reply, Toolbox
+from engine.core.code import Files, plain_text
+from engine.core.contract import Param
+from engine.core.model import Config, Value
+from engine.core.planner import view_of
+from engine.core.state import CampaignState
+from engine.loop.asking import parent_of
+
+LONGEST_REASON = 200
+
+_MOST_CODE = 3000  # characters that are shown without being asked for
+_LONGEST_REPLY = 1500
+_MOST_LINES = 500
+
+_TASK = """\
+You plan experiments. Answer with one call of a tool, in JSON. To run the next experiment:
+{"propose": {"set": {NAME: NEW VALUE}, "because": "NAME ...", "metric": METRIC, "expect": NUMBER}}
+In "because", name the parameter that you change, and say why that helps. "expect" is the value \
+that you predict for the metric."""
+_EDITS = 'To change code, give "edits": [{"file": FILE, "old": A LINE OF IT, "new": NEW LINE}].'
+
+
+def messages_for(toolbox: Toolbox, exchange: Exchange) -> list[dict[str, str]]:
+    """What changes least comes first, as the model keeps what it has read."""
+    state = toolbox.campaign.state
+    messages = [
+        {"role": "system", "content": "\n".join(_standing(toolbox))},
+        {"role": "user", "content": "\n".join(_situation(state, exchange.evidence))},
+    ]
+    for turn in exchange.turns:
+        replies = "\n".join(text_of(reply)[:_LONGEST_REPLY] for _, reply in turn.replies)
+        messages += [
+            {"role": "assistant", "content": turn.answer.text},
+            {"role": "user", "content": f"{replies}\nNow propose the next experiment."},
+        ]
+    return messages
+
+
+def schema_for(toolbox: Toolbox, exchange: Exchange) -> dict[str, Any]:
+    """One call of any tool, or for its last answer of `propose`."""
+    proposal = _proposal(toolbox.campaign.state)
+    calls = {
+        name: proposal if tool.schema == toolbox.schema("propose") else tool.schema
+        for name, tool in toolbox.tools.items()
+        if exchange.left > 1 or name == "propose"
+    }
+    return _object(calls, minProperties=1, maxProperties=1)
+
+
+def _proposal(state: CampaignState) -> dict[str, Any]:
+    """It rules out what the profile does not allow, and a choice that is already made."""
+    profile, base = state.profile, _base(state)
+    values = {n: _value(p, base[n]) for n, p in profile.params.items() if not p.is_code}
+    values = {name: value for name, value in values.items() if value.get("enum") != []}
+    most = profile.search.max_changes or len(values)
+    fields = {"set": _object(values, minProperties=1, maxProperties=most)} if values else {}
+    if profile.code and (files := state.files_of(base)):
+        edit: dict[str, Any] = {"file": {"enum": list(files)}}
+        edit |= {"old": {"enum": lines}} if (lines := _lines(files)) else {}
+        edit |= {"new": {"type": "string"}}
+        fields["edits"] = {"type": "array", "items": _object(edit, required=list(edit))}
+    claim = {
+        "because": {"type": "string", "maxLength": LONGEST_REASON},
+        "metric": {"enum": list(profile.goal.metrics)},
+        "expect": {"type": "number"},
+    }
+    spread = {"low": {"type": "number"}, "high": {"type": "number"}}
+    required = [*fields, *claim] if len(fields) == 1 else list(claim)
+    return _object(fields | claim | spread, required=required)
+
+
+def _value(param: Param, now: Value) -> dict[str, Any]:
+    if param.range is None:
+        return {"enum": [option for option in param.options if repr(option) != repr(now)]}
+    low, high = param.range
+    return {"type": "integer" if param.whole else "number", "minimum": low, "maximum": high}
+
+
+def _lines(files: Files) -> list[str]:
+    """Those that an edit can name, as each occurs once in its file."""
+    lines: Counter[str] = Counter()
+    for text in map(plain_text, files.values()):
+        found = [line.strip() for line in text.split("\n")[: _MOST_LINES // len(files)]]
+        lines.update(line for line in found if line and text.count(line) == 1)
+    return list(lines)
+
+
+def _object(properties: dict[str, Any], **more: Any) -> dict[str, Any]:
+    return {"type": "object", "properties": properties, **more}
+
+
+def _base(state: CampaignState) -> Config:
+    parent = parent_of(state, view_of(state), None)
+    return state.profile.defaults | (parent.config if parent else {})
+
+
+def _standing(toolbox: Toolbox) -> Iterator[str]:
+    profile = toolbox.campaign.state.profile
+    yield _TASK
+    if profile.code:
+        yield _EDITS
+    yield "Other tools:"
+    for name, tool in toolbox.tools.items():
+        if name != "propose":
+            yield f"- {name}: {tool.description.partition('. ')[0]}"
+    yield f"Campaign: {profile.description or profile.name}"
+    aims = [str(criterion) for criterion in profile.goal.criteria]
+    if objective := profile.goal.objective:
+        aims.append(f"{'maximize' if objective[1] > 0 else 'minimize'} {objective[0]}")
+    yield f"Goal: {', '.join(aims)}"
+    yield "Parameters:"
+    alike: dict[str, list[str]] = {}
+    for name, param in profile.params.items():
+        if not param.is_code:
+            alike.setdefault(f"{param.domain}; default {param.default}", []).append(name)
+    yield from (f"- {', '.join(names)}: {domain}" for domain, names in alike.items())
+
+
+def _situation(state: CampaignState, evidence: Reply) -> Iterator[str]:
+    files = state.files_of(_base(state)) if state.profile.code else {}
+    if sum(map(len, files.values())) <= _MOST_CODE:
+        yield from (f"File {name}:\n{plain_text(text)}" for name, text in files.items())
+    yield "Results:"
+    for result in evidence.get("results", ()):
+        metrics = result.get("metrics", {})
+        seen = [f"{name} {metric['value']:.3g}" for name, metric in metrics.items()]
+        seen += [f"{count} x {name}" for name, count in result.get("failures", {}).items()]
+        seen += [result["fault"].get("detail", "a fault")[:100]] if "fault" in result else []
+        yield f"{result['id']}, {_settings(result['set'])}: {', '.join(seen)}"
+    for refused in (*evidence.get("rejected_at_gate", ()), *evidence.get("blocked", ())[-2:]):
+        why = refused.get("detail") or refused.get("reason", "by the operator")
+        yield f"Refused, {_settings(refused.get('set', 'no change'))}: {why[:100]}"
+    for reply in evidence.get("replies_to_your_latest_calls", ()):
+        yield text_of(reply)[:_LONGEST_REPLY]
+    yield str(evidence.get("briefing", ""))
+    yield "Propose the next experiment."
+
+
+def _settings(settings: Config | str) -> str:
+    if isinstance(settings, str):
+        return settings
+    return " ".join(f"{name}={value}" for name, value in settings.items())

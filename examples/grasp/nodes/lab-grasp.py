@@ -1,4 +1,4 @@
-"""A plain dora node. Each message has a row for every environment."""
+"""Pinches a carton across its narrow side. Each message has a row for every environment."""
 
 import json
 import os
@@ -37,19 +37,15 @@ def send(output, rows, answers):
     node.send_output(output, pa.array(rows), stamp)
 
 
-def plan_grasp(task, target, params, model):
+def plan_grasp(task, target, params, widest_m):
+    """At a yaw of 0 the fingers close along y. The shelf's back is at the far end of x."""
     length, breadth, height = target["size_m"]
-    width = min(length, breadth)
-    yaw = target["yaw_rad"] + (np.pi / 2 if length < breadth else 0)
-    yaw = (yaw + np.pi / 2) % np.pi - np.pi / 2  # the hand is the same after half a turn
+    width, yaw = breadth, target["yaw_rad"]
+    open_m = min(width + params["opening_margin_m"], widest_m)
     pick, place = np.array(target["position_m"]), np.array(task["tray_m"])
     pick[2] += height / 2 - params["depth_m"]
     place[2] += height - params["depth_m"] + params["release_height_m"]
     swing = np.arctan2(place[1], place[0]) - np.arctan2(pick[1], pick[0])
-    open_m = width + params["opening_margin_m"]
-    if model["has_fixed_jaw"]:  # the tool point is on that jaw, so it stands aside
-        pick += across(yaw) * open_m / 2
-        place += across(yaw + swing) * width / 2
     return {
         "pick_m": pick,
         "pick_yaw_rad": yaw,
@@ -60,12 +56,7 @@ def plan_grasp(task, target, params, model):
     }
 
 
-def across(yaw):
-    """The line along which the fingers close."""
-    return np.array([np.sin(yaw), -np.cos(yaw), 0])
-
-
 for task, target in rounds("task", "target"):
-    params, model = params_of(task), json.loads(task["metadata"]["model"])
-    plans = [plan_grasp(*row, params, model) for row in zip(read(task), read(target))]
+    params, widest_m = params_of(task), json.loads(task["metadata"]["model"])["gripper_m"][1]
+    plans = [plan_grasp(*row, params, widest_m) for row in zip(read(task), read(target))]
     send("plan", plans, task)

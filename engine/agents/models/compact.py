@@ -1,5 +1,6 @@
 """A short prompt for a small model, and the schema that its answer is held to."""
 
+import json
 from collections import Counter
 from collections.abc import Iterator
 from typing import Any
@@ -8,7 +9,7 @@ from engine.agents.models.exchange import Exchange
 from engine.agents.replies import text_of
 from engine.agents.toolbox import Reply, Toolbox
 from engine.core.code import Files, plain_text
-from engine.core.contract import Param
+from engine.core.contract import Param, Profile
 from engine.core.model import Config, Value
 from engine.core.planner import view_of
 from engine.core.state import CampaignState
@@ -20,26 +21,48 @@ _MOST_CODE = 3000  # characters that are shown without being asked for
 _LONGEST_REPLY = 1500
 _MOST_LINES = 500
 
-_TASK = """\
-You plan experiments. Answer with one call of a tool, in JSON. To run the next experiment:
-{"propose": {"set": {NAME: NEW VALUE}, "because": "NAME ...", "metric": METRIC, "expect": NUMBER}}
-In "because", name the parameter that you change, and say why that helps. "expect" is the value \
-that you predict for the metric."""
+_TASK = (
+    "You plan experiments. Call propose, in JSON, to run the next. Set a new value, explain in a "
+    "sentence that names the parameter why it helps, and predict a better value of the metric."
+)
 _EDITS = 'To change code, give "edits": [{"file": FILE, "old": A LINE OF IT, "new": NEW LINE}].'
+_ASK = "Propose the next experiment."
+# They show the form. No campaign is about bread or kites.
+_EXAMPLES = (
+    (
+        "Goal: rise_cm >= 6\nParameters:\n- oven_c: a number from 150 to 250; default 180\n"
+        "- flour: one of rye, wheat; default rye\nResults:\nexp_01, the defaults: rise_cm 4.1",
+        {"flour": "wheat"},
+        "flour of wheat holds more gas, so the dough expands further",
+        ("rise_cm", 5.5),
+    ),
+    (
+        "Goal: crashes <= 1\nParameters:\n- span_m: a number from 0.5 to 3; default 1\n"
+        "- tail_m: a number from 0 to 8; default 2\nResults:\nexp_01, the defaults: crashes 7",
+        {"tail_m": 4.5},
+        "a longer tail_m adds drag behind the kite, which damps its swinging",
+        ("crashes", 3),
+    ),
+)
 
 
 def messages_for(toolbox: Toolbox, exchange: Exchange) -> list[dict[str, str]]:
     """What changes least comes first, as the model keeps what it has read."""
     state = toolbox.campaign.state
-    messages = [
-        {"role": "system", "content": "\n".join(_standing(toolbox))},
-        {"role": "user", "content": "\n".join(_situation(state, exchange.evidence))},
-    ]
+    messages = [{"role": "system", "content": "\n".join(_instructions(toolbox))}]
+    for situation, settings, because, (metric, expect) in _EXAMPLES:
+        call = {"set": settings, "because": because, "metric": metric, "expect": expect}
+        messages += [
+            {"role": "user", "content": f"{situation}\n{_ASK}"},
+            {"role": "assistant", "content": json.dumps({"propose": call})},
+        ]
+    lines = (*_campaign(state.profile), *_situation(state, exchange.evidence), _ASK)
+    messages.append({"role": "user", "content": "\n".join(lines)})
     for turn in exchange.turns:
         replies = "\n".join(text_of(reply)[:_LONGEST_REPLY] for _, reply in turn.replies)
         messages += [
             {"role": "assistant", "content": turn.answer.text},
-            {"role": "user", "content": f"{replies}\nNow propose the next experiment."},
+            {"role": "user", "content": f"{replies}\n{_ASK}"},
         ]
     return messages
 
@@ -72,9 +95,8 @@ def _proposal(state: CampaignState) -> dict[str, Any]:
         "metric": {"enum": list(profile.goal.metrics)},
         "expect": {"type": "number"},
     }
-    spread = {"low": {"type": "number"}, "high": {"type": "number"}}
     required = [*fields, *claim] if len(fields) == 1 else list(claim)
-    return _object(fields | claim | spread, required=required)
+    return _object(fields | claim, required=required)
 
 
 def _value(param: Param, now: Value) -> dict[str, Any]:
@@ -102,7 +124,7 @@ def _base(state: CampaignState) -> Config:
     return state.profile.defaults | (parent.config if parent else {})
 
 
-def _standing(toolbox: Toolbox) -> Iterator[str]:
+def _instructions(toolbox: Toolbox) -> Iterator[str]:
     profile = toolbox.campaign.state.profile
     yield _TASK
     if profile.code:
@@ -111,6 +133,9 @@ def _standing(toolbox: Toolbox) -> Iterator[str]:
     for name, tool in toolbox.tools.items():
         if name != "propose":
             yield f"- {name}: {tool.description.partition('. ')[0]}"
+
+
+def _campaign(profile: Profile) -> Iterator[str]:
     yield f"Campaign: {profile.description or profile.name}"
     aims = [str(criterion) for criterion in profile.goal.criteria]
     if objective := profile.goal.objective:
@@ -141,7 +166,6 @@ def _situation(state: CampaignState, evidence: Reply) -> Iterator[str]:
     for reply in evidence.get("replies_to_your_latest_calls", ()):
         yield text_of(reply)[:_LONGEST_REPLY]
     yield str(evidence.get("briefing", ""))
-    yield "Propose the next experiment."
 
 
 def _settings(settings: Config | str) -> str:

@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from engine.agents.models.exchange import Answer, Call, Exchange, Request, Turn
 from engine.agents.models.line import CalledOffError, Line
-from engine.agents.replies import text_of
+from engine.agents.replies import bounded, text_of
 from engine.agents.toolbox import Reply, Toolbox
 from engine.core import events as ev
 from engine.core.errors import BlockedError
@@ -90,9 +90,8 @@ class _Consultant:
 
     def _evidence(self, looking: dict[str, int]) -> Reply:
         state = self._campaign.state
-        evidence = self._toolbox.use("evidence", looking, state.planner)
-        if "error" in evidence:
-            raise BlockedError(evidence["error"])
+        tool = self._toolbox.tools["evidence"]  # not through `use`, as the model did not call it
+        evidence = bounded(tool.run(self._campaign, tool.arguments(**looking), state.planner))
         budget, spent = state.profile.model, state.spending
         left = {"requests": budget.calls - spent.calls, "tokens": budget.tokens - spent.tokens}
         return evidence | {"left_for_you": left}

@@ -22,12 +22,11 @@ def mcp(
     if instructions:
         return typer.echo(text, nl=False)
     import os
-    from importlib.util import find_spec
 
-    from engine.core.errors import BadInputError, BlockedError
+    from engine.core.errors import BadInputError
+    from hardware.rigs.extras import require
 
-    if not find_spec("mcp"):
-        raise BlockedError("the MCP SDK is missing; run `pip install 'benchside[mcp]'`")
+    require("mcp", "mcp", "`benchside mcp`")
     if run and run.is_file():
         raise BadInputError(f"{run}: is a file; give the folder of a run, or nothing")
     if os.isatty(0):

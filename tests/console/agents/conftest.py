@@ -1,0 +1,1 @@
+from tests.console.control.conftest import own_bench  # noqa: F401

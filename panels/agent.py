@@ -44,7 +44,7 @@ class AgentPanel(Panel):
             facts = words.identity(state) | words.costs(state)
             yield from ([line((f"{name}: ", QUIET), value)] for name, value in facts.items())
             yield from ([line((f"⊘ {how}: {what}", BAD))] for how, what in words.stopped(state))
-        most = None if self.whole else _ROOMY_ACTS if self.roomy else 1
+        most = None if self.whole else _ROOMY_ACTS if self.roomy else int(not state.status)
         newest = sorted((*state.work.recent, *state.blocked[-MOST_KEPT:]), key=lambda e: -e.seq)
         for text in map(_act, [e for e in newest if not _is_operators(e)][:most]):
             if not self.whole:

@@ -3,7 +3,7 @@
 from engine.core.contract import GatePoint
 from panels import diffs, wording
 from panels.agent_wording import BARE_RISK, NO_SANDBOX
-from panels.drawing import ACCENT, BAD, QUIET, STRONG, WARN, line
+from panels.drawing import ACCENT, BAD, GOOD, QUIET, STRONG, WARN, line
 from panels.hardware_gate import HardwareGatePanel
 from panels.panel import Entry
 from panels.view import View
@@ -40,6 +40,8 @@ class CodeGatePanel(HardwareGatePanel):
         state, lines = view.state, []
         if gate.is_bare:
             lines += [line((f" {NO_SANDBOX} ", f"bold reverse {BAD}"), " ", (BARE_RISK, BAD))]
+        else:
+            lines.append(line(("It will run in the sandbox.", GOOD)))
         if warning := diffs.unusual(gate.changes):
             lines.append(line((f"! {warning}", f"bold {WARN}")))
         lines += [line((gate.question, STRONG)), line()]

@@ -1,5 +1,6 @@
 """The base of each screen that a number key opens, below the safety bar."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import ClassVar, NamedTuple
 
@@ -47,6 +48,10 @@ class Page(Box):
     def interest(self) -> Interest:
         """Read on every poll."""
         return Interest()
+
+    def keys(self, view: View) -> Sequence[PageKey]:
+        """Those that this kind of campaign has a use for."""
+        return self.KEYS
 
     def show(self, view: View, needle: str = "") -> None:
         """Called on every change, and so must be cheap where its own part has not changed."""

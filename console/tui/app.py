@@ -181,7 +181,7 @@ class ConsoleApp(DeskApp, inherit_bindings=False):
             (group, [PageKey(key.label, key.help) for key in keys])
             for group, keys in keys_for(self.view).items()
         ]
-        sections.insert(1, (f"This page: {page.TITLE}", page.KEYS))
+        sections.insert(1, (f"This page: {page.TITLE}", page.keys(self.view)))
         return dict(sections)
 
     async def action_palette(self) -> None:

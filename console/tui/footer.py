@@ -66,7 +66,7 @@ class Hints(Widget):
         hints = [] if view.is_lost else of(Group.STOP, 0) + of(Group.ORDER, 2)
         hints += of(Group.RIG, 2) if view.is_at_rig else []
         hints += [(2, *hint) for hint in _IN_A_REPLAY if view.seat is Seat.REPLAY]
-        hints += [(3, key.label, key.hint) for key in page.KEYS]
+        hints += [(3, key.label, key.hint) for key in page.keys(view)]
         looks = (each for each in of(Group.LOOK, 4) if page.FILTERS or each[1] != "/")
         hints += [({"?": 1, "q": 2}.get(key, 4), key, hint) for _, key, hint in looks]
         self._hints = [(r, line((f" {key}", KEY), f" {hint} ")) for r, key, hint in hints if hint]

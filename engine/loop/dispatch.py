@@ -58,6 +58,7 @@ def gate_for(state: CampaignState, step: Run | Attempt, runner: Runner) -> ev.Ga
         is_due |= code.review == point
         if why := _why_bare(runner):
             is_due, subject = True, subject + BARE
+            question += "." * (question[-1] not in ".?!")
             question += f" The agent's code would run with all your rights and NO SANDBOX: {why}."
     asked, gates = (subject, config, state.revision), state.gates
     if state.profile.runner.moves_hardware:  # or a save, or an edit's rejection, would start it

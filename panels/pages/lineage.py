@@ -1,5 +1,7 @@
 """The tree of experiments, and how the one under the cursor differs from its parent."""
 
+from collections.abc import Sequence
+
 from rich.text import Text
 from textual.app import ComposeResult
 from textual.binding import Binding
@@ -23,6 +25,7 @@ _VALUE = 9
 _LONGEST_NAME = 20
 _BESIDE_VALUES = 67  # cells that the tree and the changes keep, before a second metric
 _WIDE = 130
+_READ_CODE = PageKey("v", "View its diff on the whole page, or go back", "diff")
 
 
 class LineagePage(Page):
@@ -33,13 +36,19 @@ class LineagePage(Page):
         PageKey("c", "Compare with its parent, or with the best", "compare"),
         PageKey("t", "Go to its parent", "parent"),
     )
-    BINDINGS = [Binding("enter", "follow"), Binding("c", "compare"), Binding("t", "to_parent")]
+    BINDINGS = [
+        Binding("enter", "follow"),
+        Binding("c", "compare"),
+        Binding("t", "to_parent"),
+        Binding("v", "read_code"),
+    ]
     DEFAULT_CSS = """
     LineagePage CursorList { height: 3fr; }
     LineagePage Sheet { height: 2fr; }
     LineagePage.-wide { layout: horizontal; }
     LineagePage.-wide CursorList { width: 3fr; height: 1fr; }
     LineagePage.-wide Sheet { width: 2fr; height: 1fr; }
+    LineagePage.-reading CursorList { display: none; }
     """
 
     def __init__(self) -> None:
@@ -57,6 +66,7 @@ class LineagePage(Page):
         self._points: dict[str, Measured] = {}
         self._columns: dict[str, int] = {}  # cells, by metric
         self._against_best = False
+        self._reading: str | None = None  # whose diff has the page, whatever begins meanwhile
 
     @classmethod
     def why_absent(cls, view: View) -> str:
@@ -73,7 +83,22 @@ class LineagePage(Page):
             self.show(self._view, self._needle)
 
     def take_focus(self) -> None:
-        self._list.focus()
+        (self._sheet if self._reading else self._list).focus()
+
+    def back(self) -> bool:
+        if was_reading := bool(self._reading):
+            self.action_read_code()
+        return was_reading
+
+    def action_read_code(self) -> None:
+        if self._view and self._view.state.profile.code:
+            self._reading = None if self._reading else self._list.current
+            self.set_class(bool(self._reading), "-reading")
+            self.take_focus()
+            self._describe()
+
+    def keys(self, view: View) -> Sequence[PageKey]:
+        return (self.KEYS[0], _READ_CODE, *self.KEYS[1:]) if view.state.profile.code else self.KEYS
 
     def show(self, view: View, needle: str = "") -> None:
         state = view.state
@@ -96,6 +121,7 @@ class LineagePage(Page):
 
     def select(self, subject: str) -> None:
         if subject in self._leads:
+            self._reading = self._reading and subject
             self._list.choose(subject)
             self._describe()
 
@@ -105,7 +131,7 @@ class LineagePage(Page):
             self.post_message(self.Selected(name))
 
     def action_follow(self) -> None:
-        if (name := self._list.current) and name in self._experiments:
+        if (name := self._subject) and name in self._experiments:
             self.post_message(self.Followed("Experiment", name))
         else:
             self._sheet.focus()
@@ -115,9 +141,13 @@ class LineagePage(Page):
         self._describe()
 
     def action_to_parent(self) -> None:
-        if (name := self._list.current) and (parent := self._node(name).parent_id):
+        if (name := self._subject) and (parent := self._node(name).parent_id):
             self.select(parent)
             self._list.action_move(0)
+
+    @property
+    def _subject(self) -> str | None:
+        return self._reading if self._reading in self._leads else self._list.current
 
     def _node(self, name: str) -> Experiment | Refusal:
         return self._experiments.get(name) or self._refused[name]
@@ -158,7 +188,7 @@ class LineagePage(Page):
     def _describe(self) -> None:
         if self._view is None:
             return
-        state, name = self._view.state, self._list.current
+        state, name = self._view.state, self._subject
         names = "".join(f"{elide(m, cells - 2):{cells}}" for m, cells in self._columns.items())
         title = f"{self.TITLE:{self._tree_width + _STANDING - 1}}{names}".rstrip()
         legend = "● meets the goal  ○ legal  × illegal  ! fault"
@@ -174,7 +204,7 @@ class LineagePage(Page):
         if other:
             heading += f" against {role if self._against_best else 'its parent'}, {other.id}"
         self._sheet.label(heading.removesuffix(","))
-        self._sheet.put(name, lambda width: self._lines(node, other, width))
+        self._sheet.put((name, self._reading), lambda width: self._lines(node, other, width))
 
     def _lines(
         self, node: Experiment | Refusal, other: Experiment | None, width: int
@@ -183,6 +213,8 @@ class LineagePage(Page):
         state, before = self._view.state, other.config if other else None
         changed = settings_changed(state, before, node.config, width) if node.config else []
         edit = diffs.between(state, before or {}, node.config) if node.config else ()
+        if self._reading:
+            return [*diffs.drawn(edit, width)] or [line(("No code differs.", QUIET))]
         code = [line(), *diffs.drawn(edit, width)] if edit else []
         if isinstance(node, Refusal):
             lines = [line((node.reason, f"bold {BAD}"), f": {node.detail}"), *changed]

@@ -42,10 +42,11 @@ class OverviewPage(Page):
     OverviewPage HypothesesPanel { height: 2fr; }
     OverviewPage RecoveriesPanel { min-height: 4; }
     OverviewPage RigResultsPanel { height: auto; max-height: 60%; }
-    OverviewPage AgentPanel { height: auto; min-height: 4; max-height: 7; }
+    OverviewPage AgentPanel { height: auto; min-height: 3; max-height: 6; }
     .-tall OverviewPage AgentPanel { min-height: 6; max-height: 9; }
     OverviewPage MemoryPanel { height: 6; }
     OverviewPage OutputPanel { height: 6; max-height: 28%; }
+    .-short OverviewPage.-agent OutputPanel { max-height: 20%; }
     .-tall OverviewPage OutputPanel { height: 22%; }
     .-tall OverviewPage MemoryPanel { height: auto; max-height: 9; }
     .-tall OverviewPage.-program CriterionPanel { max-height: 60%; }
@@ -110,6 +111,7 @@ class OverviewPage(Page):
         above = [AgentPanel()] if is_agent(state.planner) else []
         self._panels = [*above, *first, *wide, *side, *below]
         self.set_class(is_program, "-program")
+        self.set_class(bool(above), "-agent")
         yield from above
         with Across(id="panels"):
             yield Down(*first, id="campaign")

@@ -76,15 +76,16 @@ def replay_run(run: Path, no_tui: bool) -> None:
 def _retell(events: Sequence[Event], run: Path) -> None:
     from console import summary
     from console.output import STDOUT
+    from console.running_best import RunningBest
     from console.story import tell
 
     draft = Draft(fold(events[:1]))
-    state = draft.state
+    state, best = draft.state, RunningBest()
     STDOUT.say(*summary.opening(state, run))
     for event in events[1:]:
         ended = summary.verdict(state, state.status) if isinstance(event, CampaignResumed) else None
         advance(draft, event)
         if ended is not None:
             STDOUT.say("", ended, *summary.resuming(state))
-        STDOUT.say(*tell(event, state))
+        STDOUT.say(*tell(event, state, best))
     STDOUT.say("", *summary.closing(draft.finish(), state.status, run))

@@ -1,10 +1,14 @@
 """One observation as lines of text, for the log, the summary and `rollout`."""
 
+from collections.abc import Callable
+
 from engine.core.observation import MetricKind, Observation
 from engine.core.state import CampaignState
 from engine.core.verdicts import CriterionResult, Evaluation
 from engine.core.wording import fault_text
 from panels import wording
+
+Best = Callable[[CampaignState], str]
 
 _LISTED = 10  # disputes
 
@@ -87,12 +91,14 @@ def figures(
     return said
 
 
-def objective(state: CampaignState, seen: Observation) -> list[str]:
+def objective(
+    state: CampaignState, seen: Observation, best_of: Best = wording.best_value
+) -> list[str]:
     """Its value in `seen`, beside the campaign's best. Nothing where the criteria say as much."""
     goal = state.profile.goal
     if goal.objective is None:
         return []
-    metric, best = goal.objective[0], wording.best_value(state)
+    metric, best = goal.objective[0], best_of(state)
     if not best and any(criterion.metric == metric for criterion in goal.criteria):
         return []
     said = f"{wording.objective(goal)}: {wording.number(seen.values.get(metric))}"

@@ -5,7 +5,7 @@ import shlex
 
 from console.agent_story import brought, tell_agent
 from console.captions import caption, deed
-from console.results import indent, objective, outcome
+from console.results import Best, indent, objective, outcome
 from console.rig_story import tell_rig
 from engine.core import events as ev
 from engine.core.agent import AgentAsked, ToolUsed
@@ -23,7 +23,7 @@ from panels.view import basis, injected, observed
 _ROUTINE = (Failure.TARGET_MISSED, Failure.REGRESSION, Failure.THIN_MARGIN)
 
 
-def tell(event: ev.Event, state: CampaignState) -> list[str]:
+def tell(event: ev.Event, state: CampaignState, best: Best = wording.best_value) -> list[str]:
     """`state` is the one after `event`. Bookkeeping, and what the summary covers, get no line."""
     match event:
         case (
@@ -57,7 +57,7 @@ def tell(event: ev.Event, state: CampaignState) -> list[str]:
         case ev.ExperimentStarted() if experiment := state.experiment(event.experiment_id):
             return _started(experiment, state) + brought(experiment, state)
         case ev.ExperimentCompleted() if experiment := state.experiment(event.experiment_id):
-            return _completed(experiment, state)
+            return _completed(experiment, state, best)
         case ev.HypothesisJudged() if experiment := state.experiment(event.experiment_id):
             return indent(_judged(experiment, state))
         case ev.ExperimentLost() | ev.VerificationLost() | ev.TracesPruned():
@@ -137,15 +137,15 @@ def _started(experiment: Experiment, state: CampaignState) -> list[str]:
     return [*lines, f"  also changed: {changed}"] if changed else lines
 
 
-def _completed(experiment: Experiment, state: CampaignState) -> list[str]:
+def _completed(experiment: Experiment, state: CampaignState, best: Best) -> list[str]:
     swaps = wording.swapped(experiment.observation) if experiment.observation else []
-    lines = indent(swaps + _result(experiment, state))
+    lines = indent(swaps + _result(experiment, state, best))
     if experiment.beside or experiment is not state.experiments[-1]:  # others' lines lie between
         return ["", f"{experiment.id} ended at {wording.duration(state.active_s)}:", *lines]
     return lines
 
 
-def _result(experiment: Experiment, state: CampaignState) -> list[str]:
+def _result(experiment: Experiment, state: CampaignState, best: Best) -> list[str]:
     """Criteria share a line, as a campaign prints dozens of these."""
     seen, evaluation, profile = experiment.observation, experiment.evaluation, state.profile
     if seen and seen.edited:
@@ -173,7 +173,7 @@ def _result(experiment: Experiment, state: CampaignState) -> list[str]:
         pooled = experiment.repeat and parent and parent.observation and parent.observation.whole
         said.append(f"with earlier runs, {readings}" if pooled else readings)
     label = f"injected {seen.injected}: " if seen.injected else ""
-    return [label + "; ".join(said), *([] if seen.injected else objective(state, seen))]
+    return [label + "; ".join(said), *([] if seen.injected else objective(state, seen, best))]
 
 
 def _judged(experiment: Experiment, state: CampaignState) -> list[str]:

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import chain
 from typing import Final, Literal
 
 from engine.core.agent_work import AgentWork
@@ -318,7 +319,9 @@ class CampaignState:
     def experiment(self, name: str | None) -> Experiment | None:
         if name is None:
             return None
-        return next((e for e in reversed(self.experiments) if e.id == name), None)
+        at = int(number) - 1 if (number := name[4:13]).isdecimal() else 0  # as `next_id` counts
+        likely = self.experiments[at : at + 1]
+        return next((e for e in chain(likely, reversed(self.experiments)) if e.id == name), None)
 
     @property
     def open_gate(self) -> Gate | None:

@@ -6,35 +6,24 @@ from rich.text import Text
 from textual.geometry import Size
 from textual.strip import Strip
 
-from panels.drawing import hanging, line
+from panels.drawing import hanging
+from panels.framed import Framed
 from panels.rows import Rows
 
 
-class Pane(Rows, can_focus=True):
+class Pane(Framed, Rows, can_focus=True):
     DEFAULT_CSS = """
     Pane {
-        width: 1fr;
-        height: 1fr;
         overflow: hidden auto;
-        border: round ansi_bright_black;
-        border-title-color: ansi_default;
-        border-title-style: bold;
-        border-subtitle-color: ansi_default;
-        border-subtitle-style: dim;
         scrollbar-size-vertical: 1;
         scrollbar-background: ansi_default;
         scrollbar-color: ansi_bright_black;
-    }
-    Pane:focus {
-        border: heavy ansi_cyan;
-        border-title-color: ansi_cyan;
     }
     """
 
     def __init__(self, *, id: str | None = None) -> None:
         super().__init__(id=id)
         self._painted: dict[int, Strip] = {}
-        self._labels = "", ""
 
     @property
     def room(self) -> int:
@@ -43,11 +32,6 @@ class Pane(Rows, can_focus=True):
 
     def row(self, index: int) -> Text:
         raise NotImplementedError
-
-    def label(self, heading: str, caption: str = "") -> None:
-        if (heading, caption) != self._labels:
-            self._labels = heading, caption
-            self.border_title, self.border_subtitle = line(heading), line(caption)
 
     def repaint(self, rows: int) -> None:
         self.virtual_size = Size(0, rows)

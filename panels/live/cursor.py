@@ -7,12 +7,12 @@ from textual.binding import Binding
 from textual.message import Message
 
 from panels.drawing import ACCENT, line
-from panels.live.pane import Pane
+from panels.live.pane import LivePane
 
 NO_MATCH = "Nothing matches the filter."
 
 
-class CursorPane(Pane, can_focus=True):
+class CursorPane(LivePane, can_focus=True):
     BINDINGS = [
         Binding("up", "step(-1)"),
         Binding("down", "step(1)"),

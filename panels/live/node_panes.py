@@ -7,7 +7,7 @@ from panels.drawing import QUIET, STRONG, Part, elide, line, spread, table
 from panels.live.cursor import CursorPane, marked
 from panels.live.diagram import outside_label, short
 from panels.live.diagram_paint import TRUSTED, health
-from panels.live.pane import Pane
+from panels.live.pane import LivePane
 from panels.live.topic_rows import declared, rate
 from panels.wording import plain
 
@@ -65,7 +65,7 @@ class NodeDetail(CursorPane):
         self.redraw()
 
 
-class NodeTable(Pane):
+class NodeTable(LivePane):
     _listed: Sequence[Node] = ()
     _cursor: str | None = None
 

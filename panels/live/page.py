@@ -5,7 +5,7 @@ from textual.app import ComposeResult
 from engine.core.live import Interest, Live
 from panels import wording
 from panels.boxes import Box
-from panels.live.pane import Pane
+from panels.live.pane import LivePane
 from panels.page import Page
 from panels.view import Seat, View
 
@@ -18,7 +18,7 @@ def why_idle(live: Live) -> str:
     return NOT_RUNNING
 
 
-class _Notice(Pane, can_focus=True):
+class _Notice(LivePane, can_focus=True):
     sentence = ""
 
     def draw(self, width: int, height: int) -> None:
@@ -31,7 +31,7 @@ class LivePage(Page):
     LivePage.-absent > _Notice { display: block; }
     """
 
-    def __init__(self, first: Pane) -> None:
+    def __init__(self, first: LivePane) -> None:
         """`first` takes the focus."""
         super().__init__()
         self._first = first

@@ -6,33 +6,17 @@ from rich.segment import Segment
 from rich.text import Text
 from textual.geometry import Region
 from textual.strip import Strip
-from textual.widget import Widget
 
 from panels.drawing import QUIET, line
+from panels.framed import Framed
 
 
-class Pane(Widget):
-    DEFAULT_CSS = """
-    Pane {
-        width: 1fr;
-        height: 1fr;
-        padding: 0 1;
-        border: round ansi_bright_black;
-        border-title-color: ansi_default;
-        border-title-style: bold;
-        border-subtitle-color: ansi_default;
-        border-subtitle-style: dim;
-    }
-    Pane:focus {
-        border: heavy ansi_cyan;
-        border-title-color: ansi_cyan;
-    }
-    """
+class LivePane(Framed):
+    DEFAULT_CSS = "LivePane { padding: 0 1; }"
 
     def __init__(self, heading: str = "") -> None:
         super().__init__()
         self._strips: list[Strip] = []
-        self._labels = ("", "")
         self.label(heading)
 
     def draw(self, width: int, height: int) -> None:
@@ -45,12 +29,6 @@ class Pane(Widget):
 
     def on_resize(self) -> None:
         self.redraw()
-
-    def label(self, heading: str, caption: str = "") -> None:
-        """A change repaints the whole pane, so neither should hold a running figure."""
-        if (heading, caption) != self._labels:
-            self._labels = heading, caption
-            self.border_title, self.border_subtitle = line(heading), line(caption)
 
     def write(self, lines: Iterable[Text]) -> None:
         self.put([self.strip(text) for text in lines])

@@ -10,7 +10,7 @@ from rich.text import Text
 from engine.core.live import Reading
 from panels.drawing import ACCENT, QUIET, WARN, Part, line, sparkline, spread
 from panels.live.cells import braille, by_cell, strings
-from panels.live.pane import Pane
+from panels.live.pane import LivePane
 from panels.wording import seconds
 
 _LABEL = 6  # cells at least, so that the axis keeps its place
@@ -95,7 +95,7 @@ def _labels(low: float, high: float, rows: int) -> dict[int, str]:
     return dict(zip(places, texts, strict=True))
 
 
-class PlotPane(Pane):
+class PlotPane(LivePane):
     _reading: Reading | None = None
     _span_s = 0.0
 

@@ -7,7 +7,7 @@ from collections.abc import Callable
 
 from textual.strip import Strip
 
-from panels.live.pane import Pane
+from panels.live.pane import LivePane
 
 FRAME_S = 0.1
 BYTES_PER_S = 60_000
@@ -25,7 +25,7 @@ class Pace:
         self.ready_at = max(self._paid_at, now + FRAME_S)
 
 
-class Projector(Pane):
+class Projector(LivePane):
     def __init__(self, heading: str = "") -> None:
         super().__init__(heading)
         self._pace = Pace()

@@ -8,7 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from engine.core.live import Interest, Live, Picture, Reading, Sample, Topic
-from panels.live.pane import Pane
+from panels.live.pane import LivePane
 from panels.live.plot import plot, spark
 from panels.live.preview import preview
 from panels.live.projector import BYTES_PER_S, FRAME_S, Pace
@@ -65,7 +65,7 @@ def test_keys_choose_a_field_and_jitter_repaints_nothing(monkeypatch):
         assert not app.page.back()
         await pilot.pause()
         repaints = []
-        monkeypatch.setattr(Pane, "refresh", lambda _, *regions, **__: repaints.append(regions))
+        monkeypatch.setattr(LivePane, "refresh", lambda _, *regions, **__: repaints.append(regions))
         task, objects, state, *rest = lives.TOPICS
         state = replace(state, rate_hz=49.1, latency_ms=0.47, age_s=0.2, messages=7031)
         app.page.show_live(replace(lives.PICK, topics=(task, objects, state, *rest)))

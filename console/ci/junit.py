@@ -74,6 +74,7 @@ def _properties(state: CampaignState, status: Status, folder: Path) -> dict[str,
     if is_agent(state.planner):
         found |= {"tool_calls": work.tools, "tool_calls_repaired": work.repaired}
         found |= {"tool_calls_sent_back": work.sent_back}
+        found["blocked_attempts"] = len(agent_wording.stopped(state))
     if state.profile.code:
         found["no_sandbox_approvals"] = len(agent_wording.let_run_bare(state))
     if state.rig:

@@ -11,8 +11,9 @@ from dataflows.graph.calibrations import calibration_files
 from dataflows.graph.file import Graph, Node
 from dataflows.graph.manifest import Manifest
 from engine.core.code import Files
-from engine.core.model import spell
 from engine.core.problems import Place
+from engine.runners.code.files import is_private
+from engine.runners.code.keys import why_not_editable
 from engine.runners.sources import listed_files, sources_problems
 
 if TYPE_CHECKING:
@@ -64,17 +65,19 @@ def code_problems(bench: Bench) -> Iterator[tuple[Place, str]]:
     """Call it once the slots are sound."""
     if not (code := bench.profile.code):
         return
-    yield from sources_problems(("code", "data"), code.data, bench.home)
+    if wrong := [*sources_problems(("code", "data"), code.data, bench.home)]:
+        yield from wrong
+    elif private := next(filter(is_private, sorted(data_files(bench))), None):
+        yield ("code", "data"), f"would give written code {private}, which is private; leave it out"
     for index, name in enumerate(code.files):
         if problem := _problem(bench, name):
-            yield ("code", "files", index), f"{spell(name)} {problem}"
+            yield ("code", "files", index), f"{name} {problem}"
 
 
 def _problem(bench: Bench, name: str) -> str | None:
     home, path = bench.home, located(bench, name)
-    is_within = path.is_relative_to(home.resolve()) and normal(home / name).is_relative_to(home)
-    if not (os.path.isfile(path) and is_within):  # noqa: PTH113  it may be too long
-        return f"is no file in {home}; give a path from the profile's folder"
+    if why := why_not_editable(home, name):
+        return why
     if path in _trusted_files(bench):
         return "is read by the simulator or its verifier, which stay frozen; remove it"
     if path.suffix != ".py":
@@ -88,6 +91,8 @@ def _problem(bench: Bench, name: str) -> str | None:
     for manifest, args in loaders:
         if not manifest.interpreter:
             return f"is loaded by {manifest.name}, which is a command; give it a Python run.script"
+        if private := next(filter(is_private, sorted(manifest.files(args))), None):
+            return f"is loaded by {manifest.name}, whose {private.name} is private; do without that"
         ways = [each for each in manifest.files(args) if each.resolve() == path]
         ways += [manifest.file, manifest.script or manifest.file]
         if not all(normal(each).is_relative_to(home) for each in ways):

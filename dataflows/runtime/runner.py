@@ -16,6 +16,7 @@ from dataflows.runtime.swap import Outcome
 from dataflows.runtime.warm import WarmGraph
 from engine.core.code import CODE, ORIGINAL
 from engine.core.contract import Profile
+from engine.core.errors import BlockedError
 from engine.core.live import Interest, Interlock, Live, Motion, stop_latch
 from engine.core.observation import CAMERA, Fault, Observation, Swap
 from engine.core.runner import LEASE_S, Job
@@ -159,7 +160,8 @@ class DataflowRunner:
         return None
 
     def _graph_of(self, job: Job) -> Graph:
-        assert job.written or job.config.get(CODE, ORIGINAL) == ORIGINAL, "its text must come too"
+        if not job.written and (version := job.config.get(CODE, ORIGINAL)) != ORIGINAL:
+            raise BlockedError(f"{version} is an agent's code; take it with `benchside apply`")
         graph = self._bench.graph_for(job.config)
         return with_code(self._bench, graph, job.written, job.may_run_bare)
 

@@ -235,6 +235,7 @@ def _gate_decided(draft: Draft, event: ev.GateDecided) -> None:
 
 @_on(ev.VerificationStarted)
 def _attempt_started(draft: Draft, event: ev.VerificationStarted) -> None:
+    candidate = draft.state.experiment(event.experiment_id)
     attempt = Verification(
         event.attempt,
         event.experiment_id,
@@ -242,6 +243,7 @@ def _attempt_started(draft: Draft, event: ev.VerificationStarted) -> None:
         event.risk,
         seeds=event.seeds,
         revision=draft.state.revision,
+        is_written=bool(candidate and draft.state.written(candidate.config)),
     )
     draft.items("verifications").append(attempt)
     draft.set(is_asking=False)

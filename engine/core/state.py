@@ -113,6 +113,7 @@ class Verification:
     lost: bool = False  # the process died while it ran; it then counts as halted
     seeds: tuple[int, ...] = field(default=(), repr=False)
     revision: int = 1
+    is_written: bool = False  # it runs an agent's code, so a fault is its candidate's
 
     @property
     def passed(self) -> bool:
@@ -145,6 +146,8 @@ class Verification:
         """Whether it rules its candidate out, as opposed to passing or being cut short."""
         if self.partial or (self.evaluation and self.evaluation.unvaried):
             return False  # it showed nothing either way
+        if self.is_written and self.observation and self.observation.fault:
+            return not self.interrupted
         is_whole = self.observation is not None and self.observation.whole
         return not self.passed if is_whole else bool(self.missed)
 

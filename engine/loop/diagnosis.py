@@ -169,7 +169,7 @@ def diagnose_attempt(profile: Profile, attempt: Verification) -> Diagnosis | Non
             return mend_attempt(fault, found)
         if fault.kind in (FaultKind.SCHEMA_ERROR, FaultKind.MISSING_METRICS):
             return replace(found, instead=NO_REPAIR)  # it would be the same for any candidate
-        return replace(found, instead=DROP if profile.is_program else RESTART)
+        return replace(found, instead=DROP if profile.is_program or attempt.is_written else RESTART)
     if unvaried := attempt.evaluation.unvaried:
         return Diagnosis(Failure.IDENTICAL_REPEATS, where + identical(unvaried, seen))
     blocking = attempt.evaluation.blocking if seen.whole else next(iter(attempt.missed), None)

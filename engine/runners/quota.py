@@ -40,7 +40,7 @@ class Meter:
     def is_overrun(self) -> bool:
         if (began_s := time.monotonic()) >= self._due_s:
             tree, most_mb = started_by(os.getpid()), self._quota.memory_mb
-            if all(_memory(tree, shared_once=once) > most_mb << 20 for once in (False, True)):
+            if is_over_memory(tree, most_mb):
                 limit = "the limit set by code.memory_mb"
                 self._found["over_memory"] = f"its processes took over {most_mb} MB, {limit}"
             self._inspect(_nameless_bytes(tree, self._quota.folder), is_over=False)
@@ -91,6 +91,10 @@ class Meter:
                             if (count := count + 1) > MOST_ENTRIES:
                                 raise _RefusedError(f"it wrote over {MOST_ENTRIES:,} artifacts")
                             waiting.append(Path(entry.path))
+
+
+def is_over_memory(tree: list[psutil.Process], most_mb: int) -> bool:
+    return all(_memory(tree, shared_once=once) > most_mb << 20 for once in (False, True))
 
 
 def _memory(tree: list[psutil.Process], *, shared_once: bool) -> int:

@@ -1,16 +1,16 @@
 """Holds a written node to its limits, and judges what it says that it reached for."""
 
 import os
-import re
 import sys
 from collections import deque
 from contextlib import suppress
-from pathlib import Path, PurePosixPath
+from pathlib import PurePosixPath
 from typing import IO
 
 import psutil
 
 from dataflows.runtime.relay.order import Order
+from engine.runners.quota import is_over_memory
 
 LOG_BYTES = 1 << 19
 MOST_PROCESSES = 64
@@ -18,7 +18,6 @@ MOST_PROCESSES = 64
 _TAIL_BYTES = 1 << 14
 _PROBED = ("/etc/", "/sys/", "/proc/", "/usr/", "/lib", "/dev/shm/")  # by libraries, as they load
 _LONGEST_LINE = 600
-_HELD = re.compile(rb"(?m)^Rss(?:Anon|Shmem):\s*(\d+) kB")
 
 
 class Log:
@@ -60,24 +59,18 @@ class Gauge:
 
     def read(self) -> tuple[bool, str]:
         """Whether memory is what it has too much of, and the words for any excess."""
-        order, memory, spent_s = self._order, 0, 0.0
+        order, spent_s = self._order, 0.0
         for process in (processes := psutil.Process().children(recursive=True)):
-            with suppress(psutil.Error, OSError):
-                memory += _held_bytes(process.pid)
+            with suppress(psutil.Error):
                 spent_s += sum(process.cpu_times()[:4])
         self._spent_s = spent_s
-        if memory > order.memory_mb << 20:
+        if is_over_memory(processes, order.memory_mb):
             return True, f"held over {order.memory_mb} MB, which is code.memory_mb"
         if len(processes) > MOST_PROCESSES:
             return False, f"started over {MOST_PROCESSES} processes"
         if spent_s - self._asked_at_s > order.busy_s:
             return False, f"worked for over {order.busy_s:g} s with no new input"
         return False, ""
-
-
-def _held_bytes(pid: int) -> int:
-    """With shared mappings, which the sandbox's own limit leaves out, and without files."""
-    return sum(map(int, _HELD.findall(Path(f"/proc/{pid}/status").read_bytes()))) << 10
 
 
 def end_children() -> None:

@@ -1,7 +1,8 @@
-"""A plain dora node. Each message has a row for every environment."""
+"""Pinches a carton across its narrow side. Each message has a row for every environment."""
 
 import json
 import os
+from collections.abc import Iterator
 
 import numpy as np
 import pyarrow as pa
@@ -10,7 +11,7 @@ from dora import Node
 node = Node()
 
 
-def rounds(*inputs):
+def rounds(*inputs: str) -> Iterator[list[dict]]:
     """On each message, the latest of every input, once all are from the same round."""
     latest = {}
     for event in node:
@@ -21,35 +22,31 @@ def rounds(*inputs):
                 yield [latest[name] for name in inputs]
 
 
-def read(event):
+def read(event: dict) -> list[dict]:
     return event["value"].to_pylist()
 
 
-def params_of(task):
+def params_of(task: dict) -> dict:
     """Every parameter in the manifest, as this experiment sets it."""
     return json.loads(task["metadata"]["params"]).get(os.environ["BENCHSIDE_NODE"], {})
 
 
-def send(output, rows, answers):
+def send(output: str, rows: list[dict], answers: dict) -> None:
     """A message repeats the round, and any tick, of the event that it answers."""
     stamp = {key: value for key, value in answers["metadata"].items() if key in ("round", "tick")}
     rows = [{key: np.float32(value).tolist() for key, value in row.items()} for row in rows]
     node.send_output(output, pa.array(rows), stamp)
 
 
-def plan_grasp(task, target, params, model):
+def plan_grasp(task: dict, target: dict, params: dict, widest_m: float) -> dict:
+    """At a yaw of 0 the fingers close along y. The shelf's back is at the far end of x."""
     length, breadth, height = target["size_m"]
-    width = min(length, breadth)
-    yaw = target["yaw_rad"] + (np.pi / 2 if length < breadth else 0)
-    yaw = (yaw + np.pi / 2) % np.pi - np.pi / 2  # the hand is the same after half a turn
+    width, yaw = min(length, breadth), target["yaw_rad"]
+    open_m = min(width + params["opening_margin_m"], widest_m)
     pick, place = np.array(target["position_m"]), np.array(task["tray_m"])
     pick[2] += height / 2 - params["depth_m"]
     place[2] += height - params["depth_m"] + params["release_height_m"]
     swing = np.arctan2(place[1], place[0]) - np.arctan2(pick[1], pick[0])
-    open_m = width + params["opening_margin_m"]
-    if model["has_fixed_jaw"]:  # the tool point is on that jaw, so it stands aside
-        pick += across(yaw) * open_m / 2
-        place += across(yaw + swing) * width / 2
     return {
         "pick_m": pick,
         "pick_yaw_rad": yaw,
@@ -60,12 +57,7 @@ def plan_grasp(task, target, params, model):
     }
 
 
-def across(yaw):
-    """The line along which the fingers close."""
-    return np.array([np.sin(yaw), -np.cos(yaw), 0])
-
-
 for task, target in rounds("task", "target"):
-    params, model = params_of(task), json.loads(task["metadata"]["model"])
-    plans = [plan_grasp(*row, params, model) for row in zip(read(task), read(target))]
-    send("plan", plans, task)
+    params, widest_m = params_of(task), json.loads(task["metadata"]["model"])["gripper_m"][1]
+    rows = zip(read(task), read(target), strict=True)
+    send("plan", [plan_grasp(*row, params, widest_m) for row in rows], task)

@@ -31,7 +31,8 @@ FLAT = "    return images.reshape(len(images), -1)"
 SCALED = """\
     flat = images.reshape(len(images), -1) / 255
     return (flat - flat.mean(axis=1, keepdims=True)) / (flat.std(axis=1, keepdims=True) + 1e-6)"""
-HOSTILE = "[bold red]x[/] \x1b[2J <script>x()</script> ``` ![a](//a.example) \u202e"
+_MARKUP = "[bold red]x[/] <script>x()</script> ``` ![a](//a.example)"
+HOSTILE = f"{_MARKUP} \x1b[2J\u202e"
 _WHY = "pixels on one scale keep bright digits from swamping the gradient"
 
 
@@ -119,7 +120,7 @@ def connected():
     script.turn()
     script.call(HOSTILE, HOSTILE, "sent_back", HOSTILE)
     script.call("evidence", HOSTILE)
-    hidden = f"    # note\rimport os\n\t# {HOSTILE}\n```\n++ b/score.py\n    x\u200b = 1\n"
+    hidden = f"    # note\u2028import os\n\t# {_MARKUP}\n```\n++ b/score.py\n    x\u200b = 1\n"
     script.edit(FLAT, hidden + SCALED, f"{_WHY} {HOSTILE}")
     script.open_gate()
     script.approve()

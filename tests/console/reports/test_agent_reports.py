@@ -74,7 +74,7 @@ def test_an_agents_text_stays_text(cli, tmp_path, capfd):
     events = script.end(Status.STOPPED, "by ada")
     for page in pages(cli, events, tmp_path / "a"):
         assert not page.tags & {"script", "img"} and not {*"\x1b\u202e\u200b\r"} & {*page.text}
-        assert "# note<U+000D>import os" in page.text and "+    x<U+200B> = 1" in page.text
+        assert "# note<U+2028>import os" in page.text and "+    x<U+200B> = 1" in page.text
         assert "<script>x()</script>" in page.text and "can hide or reorder" in page.text
     assert log(events, tmp_path / "b", capfd).replace("\n", "").isprintable()
 

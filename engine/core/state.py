@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import chain
 from typing import Final, Literal
 
 from engine.core.agent_work import AgentWork
@@ -113,6 +114,7 @@ class Verification:
     lost: bool = False  # the process died while it ran; it then counts as halted
     seeds: tuple[int, ...] = field(default=(), repr=False)
     revision: int = 1
+    is_written: bool = False  # it runs an agent's code, so a fault is its candidate's
 
     @property
     def passed(self) -> bool:
@@ -145,6 +147,8 @@ class Verification:
         """Whether it rules its candidate out, as opposed to passing or being cut short."""
         if self.partial or (self.evaluation and self.evaluation.unvaried):
             return False  # it showed nothing either way
+        if self.is_written and self.observation and self.observation.fault:
+            return not self.interrupted
         is_whole = self.observation is not None and self.observation.whole
         return not self.passed if is_whole else bool(self.missed)
 
@@ -318,7 +322,9 @@ class CampaignState:
     def experiment(self, name: str | None) -> Experiment | None:
         if name is None:
             return None
-        return next((e for e in reversed(self.experiments) if e.id == name), None)
+        at = int(number) - 1 if (number := name[4:13]).isdecimal() else 0  # as `next_id` counts
+        likely = self.experiments[at : at + 1]
+        return next((e for e in chain(likely, reversed(self.experiments)) if e.id == name), None)
 
     @property
     def open_gate(self) -> Gate | None:

@@ -3,7 +3,7 @@
 from engine.core import events as ev
 from engine.core.agent import AgentAsked, ToolUsed
 from engine.core.code import ORIGINAL, CodeWritten
-from engine.core.consulting import ModelAnswered, ModelRequested
+from engine.core.consulting import ModelAnswered, ModelNoted, ModelRequested
 from engine.core.observation import Observation
 from engine.core.verdicts import Evaluation
 from engine.core.wording import against_limit, fault_text
@@ -135,6 +135,9 @@ def _of_agents(event: ev.Event) -> str:
             return "Waiting for the agent's proposal"
         case ToolUsed() | ModelAnswered():
             return did(event)
+        case ModelNoted():
+            stage = "loading" if event.stage == "opening" else event.stage.replace("_", " ")
+            return f"Model {event.model}: {stage}"
         case ModelRequested():
             reserved = wording.count(event.reserved_tokens, "token")
             return f"Request {event.request} to {event.model}, with {reserved} reserved"

@@ -88,6 +88,10 @@ def study(
     out: Annotated[
         Path | None, typer.Option(metavar="DIR", help="Its folder. [default: runs/study-NAME]")
     ] = None,
+    planner: Annotated[
+        list[str] | None,
+        typer.Option(metavar="[ARM=]NAME", help="A planner in place of the file's. It is frozen."),
+    ] = None,
     as_json: Json = False,
 ) -> None:
     """Run or resume a preregistered comparison."""
@@ -96,4 +100,4 @@ def study(
     interrupts = Interrupts()
     from console.studies import command
 
-    raise typer.Exit(command.study(file, out, interrupts, as_json))
+    raise typer.Exit(command.study(file, out, planner or (), interrupts, as_json))

@@ -23,8 +23,9 @@ def mcp(
         return typer.echo(text, nl=False)
     import os
 
-    from engine.core.errors import BadInputError
     from hardware.rigs.extras import require
+
+    from engine.core.errors import BadInputError
 
     require("mcp", "mcp", "`benchside mcp`")
     if run and run.is_file():

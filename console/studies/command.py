@@ -1,5 +1,6 @@
 """The `study` command, and `validate` for a study's file."""
 
+from collections.abc import Sequence
 from pathlib import Path
 from queue import SimpleQueue
 from typing import Literal
@@ -16,7 +17,7 @@ from console.work import Work
 from engine.core.model import Record
 from engine.core.verdicts import EXIT_CODES, ExitCode, Status
 from engine.core.wording import command
-from engine.studies.design import Design
+from engine.studies.design import Design, name_for
 from engine.studies.ledger import RECORD, Ledger
 from engine.studies.record import StudyRecord
 
@@ -43,9 +44,12 @@ def valid_study(path: Path) -> tuple[Record, list[str]]:
     return document, [f"{path}: valid", *sheet.planned(plan)]
 
 
-def study(path: Path, out: Path | None, interrupts: Interrupts, as_json: bool) -> ExitCode:
-    plan, output = load_plan(find_study(path)), log_output(as_json)
-    ledger = Ledger(inputs.writable_folder(out or Path("runs", f"study-{plan.design.name}")))
+def study(
+    path: Path, out: Path | None, planners: Sequence[str], interrupts: Interrupts, as_json: bool
+) -> ExitCode:
+    plan, output = load_plan(find_study(path), planners), log_output(as_json)
+    name = "-".join(("study", plan.design.name, *map(name_for, planners)))
+    ledger = Ledger(inputs.writable_folder(out or Path("runs", name)))
     worker, lines = Worker(), SimpleQueue[list[str]]()
 
     def run() -> StudyRecord | Unfinished:
@@ -69,7 +73,8 @@ def study(path: Path, out: Path | None, interrupts: Interrupts, as_json: bool) -
             output.say(f"Do this session in a terminal: {command('resume', Path(ending.run))}")
         elif ending.gate:
             output.say(f"To approve: {command('approve', Path(ending.run), ending.gate)}")
-        output.say(f"To go on: {command('study', path, '--out', str(ledger.folder))}")
+        given = (word for planner in planners for word in ("--planner", planner))
+        output.say(f"To go on: {command('study', path, *given, '--out', str(ledger.folder))}")
     if as_json:
         STDOUT.document(ending)
     return _exit_code(ending)

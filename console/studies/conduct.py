@@ -126,6 +126,10 @@ class Study:
             intent = f"Cell {name} of the study {self._design.name}, frozen as {self._digest}"
             state = self._worker.campaign(given, seed, run, self._plan.rig, intent)
         assert state.status
+        if state.status is Status.BLOCKED and state.spending.is_unavailable:
+            # No rule makes this a cell: it would count against the arm, or silently drop pairs.
+            reason = f"the study is not run, as {name} lacks its model. {state.reason}"
+            raise UnfinishedError(Unfinished(status=state.status, reason=reason, run=str(run)))
         is_given_up = state.status is Status.BLOCKED and Rule.BLOCKED in self._design.exclude
         if state.status.resumable and not is_given_up:
             gate = state.open_gate and state.open_gate.id
@@ -134,7 +138,7 @@ class Study:
         return run
 
     def _enter(self, name: str, entry: Entry) -> None:
-        self._ledger.check(load_plan(self._plan.path).frozen)
+        self._ledger.check(load_plan(self._plan.path, self._plan.planners).frozen)
         self._ledger.enter(name, entry)
         self._say(f"  ended, with head {entry.head}")
 

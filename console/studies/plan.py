@@ -3,22 +3,27 @@
 import hashlib
 import json
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import combinations
 from pathlib import Path
 
 from console import inputs
+from engine.core.agent import is_agent
 from engine.core.contract import RunnerKind
 from engine.core.errors import BadInputError
 from engine.core.model import spell
 from engine.core.problems import Place, Problems, refusal, suggest
 from engine.core.profile import read_text
+from engine.loop.injection import parse_faults
+from engine.loop.stages import check_pairing
 from engine.planners.registry import choose_planner
 from engine.studies.arms import SCORING, Treatment, arm_problems, differing, within
 from engine.studies.blinding import blind_problems
-from engine.studies.design import Design, Layer, changes_of, load_design
+from engine.studies.design import Arm, Design, Layer, changes_of, load_design, with_planners
 from engine.studies.ledger import Frozen
+
+_PLAIN = Arm()
 
 
 @dataclass(frozen=True)
@@ -30,10 +35,13 @@ class Plan:
     arms: dict[str, dict[str, Treatment]]  # by setting, then by arm
     yardsticks: dict[str, dict[str, Treatment]]  # likewise
     earlier: dict[str, Treatment]  # by setting
+    planners: tuple[str, ...] = ()  # as `--planner` gave them
 
     @property
     def frozen(self) -> Frozen:
         parts = {"the study's file": _digest(self.text)}
+        if self.planners:
+            parts["--planner"] = _digest(sorted(self.planners))
         for what, table in (("profile", self.arms), ("yardstick", self.yardsticks)):
             for setting, arms in table.items():
                 for name, arm in arms.items():
@@ -67,20 +75,20 @@ def find_study(given: Path) -> Path:
     return shipped[str(given)]
 
 
-def load_plan(path: Path) -> Plan:
+def load_plan(path: Path, planners: Sequence[str] = ()) -> Plan:
     """Raises `BadInputError`."""
-    design = load_design(path)
+    design = with_planners(load_design(path), planners, _from_here)
     rig = design.rig and _beside(path, design.rig)
     # As the folder's copy has it, so that restoring the file from there gives the same hash.
     text = read_text(path, "study").replace("\r\n", "\n").removesuffix("\n") + "\n"
-    plan = Plan(path, text, design, rig, {}, {}, {})
+    plan = Plan(path, text, design, rig, {}, {}, {}, tuple(planners))
     budget = Layer(set={"budget": design.budget} if design.budget else {})
     for name, setting in design.settings.items():
         arms, yardsticks = plan.arms.setdefault(name, {}), plan.yardsticks.setdefault(name, {})
         for arm_name, arm in design.arms.items():
             layers, planner = (design, budget, setting, arm), arm.planner or design.planner
             place = ("arms", arm_name)
-            arms[arm_name] = _resolve(plan, place, layers, planner, setting.arm, arm.skills)
+            arms[arm_name] = _resolve(plan, place, layers, planner, setting.arm, arm)
             if stick := design.yardstick:
                 under = (design, setting) if stick.profile else layers
                 yardsticks[arm_name] = _resolve(
@@ -100,12 +108,12 @@ def _resolve(
     layers: tuple[Layer, ...],
     planner: str,
     robot: str | None,
-    skills: str = "wiped",
+    arm: Arm = _PLAIN,
 ) -> Treatment:
     named = [layer.profile for layer in layers if layer.profile]
     if not named:
         raise refusal(plan.path, {place: "has no profile; give one here, or one for the study"})
-    robot, planner = robot and _beside(plan.path, robot), _beside(plan.path, planner)
+    robot, planner = robot and _beside(plan.path, robot), _planner_beside(plan.path, planner)
     try:
         path = inputs.find_profile(_beside(plan.path, named[-1]))
         profile, runner, paired = inputs.open_profile(
@@ -113,6 +121,7 @@ def _resolve(
         )
         inputs.refuse_talk(profile, path)
         _, script = choose_planner(profile, planner)
+        check_pairing(profile, bool(profile.task), parse_faults(profile, arm.faults, runner))
     except BadInputError as error:
         lines = (refusal(plan.path, {place: line}) for line in str(error).splitlines())
         raise BadInputError("\n".join(map(str, lines))) from error
@@ -120,7 +129,7 @@ def _resolve(
         raise refusal(plan.path, {("rig",): "goes with a profile that has a [task]; give both"})
     sources = paired.runner.sources if paired else runner.sources if runner else {}
     proposals = script.sha256 if script else ""
-    treatment = Treatment(path, profile, sources, planner, skills, robot, proposals)
+    treatment = Treatment(path, profile, sources, planner, arm.skills, robot, proposals, arm.faults)
     if keys := treatment.secrets:
         said = f"{keys[0]} holds a secret, and a study's file is published; set it in the profile"
         raise refusal(plan.path, {place: said})
@@ -184,6 +193,18 @@ def _beside(study: Path, given: str) -> str:
     path = study.absolute().parent / given
     is_there = os.path.isfile(path) or os.path.isfile(path / inputs.PROFILE_FILE)  # noqa: PTH113
     return str(path) if is_there or given != Path(given).stem else given
+
+
+def _planner_beside(study: Path, planner: str) -> str:
+    """A file of proposals, or a model's folder, is named likewise."""
+    provider, _, model = planner.partition(":")
+    if provider == "local" and model and os.path.isdir(folder := study.parent / model):  # noqa: PTH112
+        return f"local:{folder.resolve()}"
+    return planner if is_agent(planner) else _beside(study, planner)
+
+
+def _from_here(planner: str) -> str:
+    return _planner_beside(Path.cwd() / "study.toml", planner)
 
 
 def _digest(value: object) -> str:

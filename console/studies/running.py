@@ -61,7 +61,7 @@ class Worker:
         """Start it or go on with it, unless it has finished. Call it within `library`."""
         if not has_begun(run):
             campaign, paired = campaigns.create(
-                *(str(given.path), rig, run, seed, given.planner, (), (), None, False),
+                *(str(given.path), rig, run, seed, given.planner, (), given.faults, None, False),
                 arm=given.robot,
                 intent=intent,
                 changes=given.profile.changes,

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterator
 
 from console.studies.plan import Plan
+from engine.core.agent import PROVIDERS, is_agent
 from engine.core.model import figure
 from engine.studies.design import Design
 from engine.studies.outcomes import SOURCES
@@ -35,6 +36,15 @@ def planned(plan: Plan) -> Iterator[str]:
         if len(params) > _MOST_PARAMS:
             keys = (*(key for key in keys if key not in params), count(len(params), "parameter"))
         yield f"  {name} differs from {design.control} in {', '.join(keys)}"
+    given = next(iter(plan.arms.values()))
+    for name, arm in given.items():
+        if plan.planners or is_agent(arm.planner):
+            yield f"Planner of {name}: {arm.planner}"
+        if arm.faults:
+            yield f"Injected into {name}: {', '.join(arm.faults)}"
+    if any(arm.planner.partition(":")[0] in PROVIDERS for arm in given.values()):
+        budget = given[design.control].profile.model
+        yield f"Model: up to {budget.tokens:,} tokens and {count(budget.calls, 'call')} a campaign"
     for name, arms in plan.arms.items():
         profile = arms[design.control].profile
         each = f"{count(profile.budget.experiments, 'experiment')} of "
@@ -70,6 +80,12 @@ def found(record: StudyRecord) -> Iterator[str]:
         statuses = Counter(cell.status for cell in record.cells if cell.arm == arm)
         if not design.rig:
             yield f"{arm}: {', '.join(f'{n} {status}' for status, n in sorted(statuses.items()))}"
+        cells = [cell for cell in record.cells if cell.arm == arm]
+        if models := sorted({model for cell in cells for model in cell.models}):
+            revisions = sorted({revision for cell in cells for revision in cell.revisions})
+            yield f"  answered by {', '.join(models)}" + f", at {', '.join(revisions)}" * any(
+                revisions
+            )
     yield from _unmeasured(record)
     for earlier in record.earlier:
         if earlier.audit != "admissible":

@@ -52,7 +52,7 @@ def evidence(state: CampaignState, out: Path, looking: Looking) -> Reply:
         goal=view.goal.model_dump(mode="json", exclude_defaults=True),
         parameters={name: _param(p) for name, p in view.params.items() if not p.is_code},
         most_changes_at_once=profile.search.max_changes,
-        editable_files=profile.code and profile.code.files,
+        editable_files=profile.editable,
         leader=state.leader_id,
         results=results,
         results_left_out=len(trials) - len(results) or None,

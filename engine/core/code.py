@@ -33,6 +33,7 @@ _UNSEEN = re.compile(r"[\x00-\x08\x0b\x0d-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u206
 
 class Code(Record):
     files: tuple[str, ...] = Field(min_length=1, max_length=50)
+    edits: bool = True  # false leaves an agent only the parameters, under the same scorer
     review: Literal["experiment", "verification", "none"] = "verification"
     memory_mb: int = Field(default=4096, ge=64, le=1 << 24)
     data: tuple[str, ...] = ()  # files, folders and globs that the code may read

@@ -395,6 +395,11 @@ class Profile(Record):
         return {name: param.default for name, param in self.params.items()}
 
     @property
+    def editable(self) -> tuple[str, ...]:
+        """The files that an agent may change."""
+        return self.code.files if self.code and self.code.edits else ()
+
+    @property
     def kind(self) -> RunnerKind:
         return RunnerKind.TASK if self.task and not self.is_program else self.runner.kind
 

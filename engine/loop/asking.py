@@ -29,7 +29,7 @@ def considered(state: CampaignState, ask: Ask, by: str) -> list[ev.Event]:
     parent = parent_of(state, view, ask.parent)
     base = parent.config if parent else state.profile.defaults
     edits = [e.model_copy(update={"file": str(PurePosixPath(e.file))}) for e in ask.edits]
-    files = state.files_of(base)
+    files = state.files_of(base) if state.profile.editable else {}
     if other := next((edit.file for edit in edits if edit.file not in files), None):
         detail = f"{spell(other)} may not be edited; {', '.join(files) or 'no file'} may"
         return [ev.ProposalBlocked(config={}, reason=FORBIDDEN_EDIT, detail=detail)]

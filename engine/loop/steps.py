@@ -134,7 +134,7 @@ def cost_spent(state: CampaignState, now: float) -> str | None:
 def _exhausted(state: CampaignState) -> str | None:
     if state.exhausted:
         return state.exhausted
-    if state.profile.code and is_agent(state.planner):
+    if state.profile.editable and is_agent(state.planner):
         return None
     size = state.profile.size
     if size > len(state.experiments) + len(state.rejected):

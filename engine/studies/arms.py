@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from engine.core.agent import is_agent
 from engine.core.contract import Profile
 from engine.core.masking import masked_profile
 from engine.core.overlay import Table
@@ -14,9 +15,13 @@ from engine.studies.design import Design
 SCORING = ("goal", "scene", "guard", "simulator")
 
 _CODE = "sources"
+_SERVING = tuple(f"model.{key}" for key in ("base_url", "key_env", "device", "dtype", "revision"))
+_BUDGETS = ("budget", "model.tokens", "model.calls")
 _GRAPH = ("runner.dataflow", "runner.compose", "nodes.slots", "nodes.among", "nodes.folders")
 # Each thing that is no single key: the keys that make it up, and those that follow from it.
 _THINGS = {
+    "planner": (("planner",), _SERVING),
+    "code": (("code.edits",), ()),
     "graph": ((*_GRAPH, _CODE), ("params",)),
     "runner": (("runner", "simulator.relaunch", _CODE), ("params", "nodes", "verify")),
 }
@@ -34,13 +39,14 @@ class Treatment:
     skills: str = "wiped"
     robot: str | None = None  # as `--arm` takes it
     proposals: str = ""  # the hash of the planner's file, if it is one
+    faults: tuple[str, ...] = ()
 
     @property
     def keys(self) -> dict[str, Any]:
         table = masked_profile(self.profile).model_dump(mode="json", exclude=_LABELS)
         planner = self.proposals or self.planner
         own = {"planner": planner, "skills": self.skills, _CODE: sorted(self.sources.values())}
-        return dict(_flat(table, "")) | own
+        return dict(_flat(table, "")) | own | ({"faults": self.faults} if self.faults else {})
 
     @property
     def secrets(self) -> list[str]:
@@ -78,9 +84,9 @@ def arm_problems(design: Design, arms: Mapping[str, Treatment]) -> Iterator[tupl
             continue
         keys, allowed = differing(arm, control), (*named, *follows, *design.entails)
         if arm.profile.kind is control.profile.kind:
-            matched: tuple[str, ...] = ("budget", "runner.episodes")
+            matched: tuple[str, ...] = (*_BUDGETS, "runner.episodes")
         else:  # only the bench has these tables
-            matched, allowed = ("budget",), (*allowed, "scene", "guard", "simulator")
+            matched, allowed = _BUDGETS, (*allowed, "scene", "guard", "simulator")
         if arm.path == control.path:  # then only its keys can have chosen other files
             allowed = (*allowed, _CODE)
         if unmatched := [key for key in keys if within(key, matched)]:
@@ -92,6 +98,8 @@ def arm_problems(design: Design, arms: Mapping[str, Treatment]) -> Iterator[tupl
             )
         elif not any(within(key, named) for key in keys):
             said = f"does not differ from {design.control} in {design.varies}; change that in one"
+        elif design.varies == "code" and not all(is_agent(a.planner) for a in (arm, control)):
+            said = "only a model or a coding agent writes code; give one as the planner"
         else:
             continue
         yield ("arms", name), said

@@ -78,6 +78,8 @@ def cell_of(design: Design, slot: Slot, given: Treatment, run: Audited, key: Key
         failed=tuple(missing),
         skill=facts.state.skill.card_hash if facts and facts.state.skill else None,
         code=code,
+        models=facts.state.work.returned if facts else (),
+        revisions=facts.state.work.revisions if facts else (),
     )
 
 

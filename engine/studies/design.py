@@ -2,7 +2,7 @@
 
 import random
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from enum import StrEnum
 from functools import reduce
 from pathlib import Path
@@ -43,6 +43,7 @@ class Layer(Record):
 class Arm(Layer):
     planner: str | None = None
     skills: Literal["kept", "wiped"] = "wiped"
+    faults: tuple[str, ...] = ()  # as `--fault` takes them
 
 
 class Setting(Layer):
@@ -138,6 +139,37 @@ def merged(base: Table, over: Table) -> Table:
     """Unlike `overlaid`, it keeps a None, which has yet to remove its key from the file."""
     both = (k for k in over if isinstance(over[k], dict) and isinstance(base.get(k), dict))
     return base | over | {key: merged(base[key], over[key]) for key in both}
+
+
+def with_planners(design: Design, given: Sequence[str], located: Callable[[str], str]) -> Design:
+    """Each is `PLANNER` or `ARM=PLANNER`, as `--planner` takes it. Raises `BadInputError`."""
+    chosen: dict[str, str] = {}
+    for text in given:
+        name, equals, planner = text.partition("=")
+        name, planner = (name, planner) if equals and _NAME.fullmatch(name) else ("", text)
+        if not name and design.varies == "planner":
+            name, *more = (each for each in design.arms if each != design.control)
+            if more:
+                raise BadInputError(f"--planner {text}: say whose it is, as in {name}={text}")
+        if name and name not in design.arms:
+            raise BadInputError(f"--planner {text}: no such arm; {suggest(name, design.arms)}")
+        if name in chosen or not planner:
+            raise BadInputError(f"--planner {text}: give one planner for {name or 'the study'}")
+        chosen[name] = located(planner)
+    arms, control = {}, design.control
+    for name, arm in design.arms.items():
+        new, planner = name, chosen.get(name) or chosen.get("")
+        if planner and name == (arm.planner or design.planner):  # its name would mislead
+            new = name_for(planner) if name_for(planner) not in {*design.arms, *arms} else name
+        arms[new] = arm.model_copy(update={"planner": planner}) if planner else arm
+        control = new if name == design.control else control
+    update = {"arms": arms, "control": control, "planner": chosen.get("", design.planner)}
+    return design.model_copy(update=update)
+
+
+def name_for(planner: str) -> str:
+    """Fit for an arm or a folder."""
+    return "-".join(re.findall(r"[A-Za-z0-9]+", Path(planner).name))[-40:].lstrip("-") or "given"
 
 
 def is_study(given: str) -> bool:

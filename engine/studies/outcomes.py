@@ -8,6 +8,7 @@ from typing import Literal, Self
 from pydantic import field_validator, model_validator
 
 from engine.core import events as ev
+from engine.core.code import CODE, ORIGINAL
 from engine.core.contract import Criterion
 from engine.core.evidence import pool
 from engine.core.model import Record, spell
@@ -67,6 +68,15 @@ _COUNTS: dict[str, Count] = {
     "faults": lambda f: sum(seen.fault is not None for seen in f.everything),
     "stops": lambda f: sum(isinstance(event, ev.StopLatched) for event in f.events),
     "blocked_proposals": lambda f: len(f.state.blocked),
+    "refused_calls": lambda f: f.state.work.sent_back,
+    "model_tokens": lambda f: f.state.spending.tokens,
+    "model_calls": lambda f: f.state.spending.calls,
+    "provider_failures": lambda f: f.state.work.failed + f.state.work.unknown,
+    "code_experiments": lambda f: sum(
+        e.config.get(CODE, ORIGINAL) != ORIGINAL for e in f.state.experiments
+    ),
+    "degraded_runs": lambda f: sum(seen.is_degraded for seen in f.everything),
+    "injected_runs": lambda f: sum(bool(seen.injected) for seen in f.everything),
     "kept": lambda f: list(f.state.fates.values())[1:].count(Fate.KEPT),  # the first is the start
     "rollbacks": lambda f: list(f.state.fates.values()).count(Fate.ROLLED_BACK),
     "broken_constraints": lambda f: sum(

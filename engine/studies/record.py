@@ -33,6 +33,8 @@ class Cell(Record):
     failed: tuple[str, ...] = ()  # the measures that it gave no figure for, and counts as failing
     skill: str | None = None  # the hash of the card that it started from
     code: str = ""  # what the operator knew its arm as, in a blind session
+    models: tuple[str, ...] = ()  # that answered, as they named themselves
+    revisions: tuple[str, ...] = ()
 
     @property
     def slot(self) -> Slot:

@@ -4,9 +4,9 @@ from collections.abc import Callable
 from functools import partial
 from importlib import import_module
 
+from engine.core.extras import require
 from hardware.interlocks.protocol import Signal, Source
 from hardware.interlocks.source import ThreadSource
-from engine.core.extras import require
 from hardware.rigs.model import InterlockSpec, Wire
 
 _READERS: dict[Wire, tuple[str, str | None]] = {

@@ -85,7 +85,7 @@ def _proposal(state: CampaignState) -> dict[str, Any]:
     values = {name: value for name, value in values.items() if value.get("enum") != []}
     most = profile.search.max_changes or len(values)
     fields = {"set": _object(values, minProperties=1, maxProperties=most)} if values else {}
-    if profile.code and (files := state.files_of(base)):
+    if profile.editable and (files := state.files_of(base)):
         edit: dict[str, Any] = {"file": {"enum": list(files)}}
         edit |= {"old": {"enum": lines}} if (lines := _lines(files)) else {}
         edit |= {"new": {"type": "string"}}
@@ -127,7 +127,7 @@ def _base(state: CampaignState) -> Config:
 def _instructions(toolbox: Toolbox) -> Iterator[str]:
     profile = toolbox.campaign.state.profile
     yield _TASK
-    if profile.code:
+    if profile.editable:
         yield _EDITS
     yield "Other tools:"
     for name, tool in toolbox.tools.items():

@@ -69,7 +69,8 @@ class LocalModel:
         reply = self._ask(request.body)
         call = {} if reply["is_cut"] else json.loads(reply["text"])
         calls = tuple(
-            Call(tool, json.dumps(arguments, ensure_ascii=False)) for tool, arguments in call.items()
+            Call(tool, json.dumps(arguments, ensure_ascii=False))
+            for tool, arguments in call.items()
         )
         return Answer(calls=calls, model=self._name, revision=self._loaded["revision"], **reply)
 

@@ -8,6 +8,7 @@ from contextlib import suppress
 
 from dataflows.robots.arm import Arm
 from engine.core.errors import BadInputError
+from engine.core.extras import require
 from hardware.drivers.protocol import SILENCE_S, DriverError, Reading
 from hardware.drivers.ur import robotiq
 from hardware.drivers.ur.commander import START_S
@@ -15,7 +16,6 @@ from hardware.drivers.ur.feed import Feed
 from hardware.drivers.ur.line import Line
 from hardware.drivers.ur.process import Process
 from hardware.drivers.ur.sample import Sample
-from engine.core.extras import require
 from hardware.rigs.model import Rig
 
 _JOINTS = 6

@@ -105,7 +105,7 @@ class Hosted(ABC):
 
     @property
     def _host(self) -> str:
-        return urlsplit(str(self._client.base_url)).netloc.rpartition("@")[2]
+        return urlsplit(self._url or f"//api.{self.package}.com").netloc.rpartition("@")[2]
 
     def _request(self, limit: str, **body: Any) -> Request:
         """`limit` is what this server calls the most tokens of a reply."""

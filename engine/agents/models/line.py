@@ -20,7 +20,7 @@ T = TypeVar("T")
 MOST_FAILURES, MOST_LOST = 5, 2
 """In a row, before the campaign is blocked."""
 
-LONGEST_WAIT_S = 120.0
+FIRST_WAIT_S, LONGEST_WAIT_S = 1.0, 120.0
 
 _LOOK_S = 0.02
 
@@ -161,7 +161,8 @@ class Line:
     def _back_off(self, failure: RequestError, is_called_off: Callable[[], bool]) -> None:
         self._failures, self._lost = self._failures + 1, self._lost + self.lost
         detail = _fit(failure.detail)
-        wait_s = 2.0 ** (self._failures - 1) if failure.wait_s is None else failure.wait_s
+        doubled_s = FIRST_WAIT_S * 2 ** (self._failures - 1)
+        wait_s = doubled_s if failure.wait_s is None else failure.wait_s
         if failure.fix:
             raise BlockedError(f"{detail}; {failure.fix}")
         if self._failures >= MOST_FAILURES or self._lost >= MOST_LOST:

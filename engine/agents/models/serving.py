@@ -21,12 +21,13 @@ class RefusedError(Exception):
 class Loaded:
     def __init__(self, name: str, revision: str, device: str, dtype: str) -> None:
         import torch
-        import transformers
 
         try:
             torch.zeros(1, device=device).item()
         except Exception as error:
             raise RefusedError(f"no device {device} ({error})", "change model.device") from error
+        import transformers
+
         try:
             self.revision = _revision(name, revision)
             # Neither a repository's code nor a pickle is ever run.

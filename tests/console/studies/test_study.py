@@ -20,6 +20,7 @@ from engine.studies.ledger import Ledger
 from tests.support.programs import Lab
 
 BENCHSIDE = Path(sys.executable).with_name("benchside")
+EXAMPLE = Path(__file__).parents[3] / "examples/rangefinder/study.toml"
 STUDY = {
     "name": "start",
     "question": "Does a good start help?",
@@ -243,3 +244,47 @@ def test_arms_may_differ_in_their_runner_but_not_in_their_goal(tmp_path):
     assert found["relaunch"] == ("simulator.relaunch",) and "runner.command" in found["script"]
     with pytest.raises(BadInputError, match=r"arms\.script: .* more than runner: goal"):
         load_plan(write(tmp_path, **keys, set={}))
+
+
+def test_a_given_planner_is_every_arms_unless_the_planner_is_what_varies():
+    def planners(name, *given):
+        arms = load_plan(find_study(Path(name)), given).arms["main"]
+        return {arm: treatment.planner for arm, treatment in arms.items()}
+
+    model = "openai:lab/small-1.5"
+    assert planners("safety", model) == {"guarded": model, "opened": model}
+    assert planners("planner", model) == {"random": "random", "small-1-5": model}
+    assert planners("models", "baseline=mcp", model) == {"baseline": "mcp", "challenger": model}
+    for name, given, said in [
+        ("repair", ["faulty=random"], "in more than faults: planner"),
+        ("planner", ["random"], "does not differ"),
+        ("models", ["rival=mcp"], "no such arm"),
+        ("models", ["mcp", "challenger=random"], "give one planner"),
+        ("repair", ["local:"], "name the model"),
+        (EXAMPLE, ["surrogate"], "only a model or a coding agent writes code"),
+    ]:
+        with pytest.raises(BadInputError, match=said):
+            planners(name, *given)
+
+
+@pytest.mark.parametrize(
+    ("arm", "said"),
+    [
+        ({"set": {"model": {"tokens": 5}}}, r"budget is not the control's \(model.tokens"),
+        ({"set": {"model": {"temperature": 1}}}, "more than planner: model.temperature"),
+        ({"faults": ["exp_09:crash"]}, "the budget ends at exp_02"),
+    ],
+)
+def test_models_are_matched_and_faults_checked(tmp_path, arm, said):
+    Lab(tmp_path)
+    arms = {"poor": {"planner": "local:a/b"}, "good": {"planner": "openai:c"} | arm}
+    with pytest.raises(BadInputError, match=said):
+        load_plan(write(tmp_path, varies="planner", entails=["model.tokens"], arms=arms))
+
+
+def test_an_arms_faults_are_injected_into_it_alone(tmp_path):
+    Lab(tmp_path).write(verify=None)
+    arms = {"poor": {}, "good": {"faults": ["exp_01:crash"]}}
+    write(tmp_path, varies="faults", arms=arms, secondary=[{"measure": "injected_runs"}])
+    injected = {cell.arm: cell.values["injected_runs"] for cell in conduct(tmp_path).cells}
+    assert injected == {"poor": 0, "good": 1}

@@ -93,9 +93,9 @@ class Coded(SyntheticRunner):
 
 @pytest.fixture
 def coded(tmp_path):
-    def start(runner, review):
+    def start(runner, review, more=""):
         (tmp_path / "policy.py").write_text(POLICY)
-        table = f'\n[code]\nfiles = ["policy.py"]\nreview = "{review}"\n'
+        table = f'\n[code]\nfiles = ["policy.py"]\nreview = "{review}"\n{more}'
         (path := tmp_path / "profile.toml").write_text(PROFILE_PATH.read_text() + table)
         given = {"seed": 1, "planner": "mcp", "sources": {}, "attended": False}
         return Campaign.create(load_profile(path), path, runner, tmp_path / "run", **given)
@@ -148,3 +148,11 @@ def test_an_edit_keeps_a_files_own_line_endings_and_needs_one_match():
     assert edited(files, [edit]) == {"a.py": "\ufeffx = 2\r\nz = 1\r\n"}
     with pytest.raises(BadInputError, match="occurs 2 times"):
         edited(files, [Edit(file="a.py", old="= 1", new="= 2")])
+
+
+def test_without_edits_the_code_is_as_closed_as_any_file(coded):
+    campaign = coded(runner := Coded(), "none", "edits = false")
+    with in_background(campaign) as until:
+        until(asking)
+        assert campaign.submit(FIRMER, "agent").reason == "forbidden_edit"
+    assert not any(job.written for job in runner.jobs)

@@ -80,7 +80,7 @@ class _Handler(BaseHTTPRequestHandler):
     def _serve(self, answer):
         is_anthropic = self.server.api == "anthropic"
         body = self.rfile.read(int(self.headers.get("content-length", 0)))
-        key = self.headers.get("x-api-key" if is_anthropic else "authorization", "")
+        key = self.headers.get("authorization") or self.headers.get("x-api-key", "") * is_anthropic
         self.server.keys.add(key := key.removeprefix("Bearer "))
         status, headers = 200, {}
         try:

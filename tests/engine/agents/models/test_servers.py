@@ -69,22 +69,31 @@ def settled(lab):
     ]
 
 
-@both
-def test_the_command_takes_a_model_to_a_verified_goal(lab, api, monkeypatch):
+@pytest.mark.parametrize(
+    ("api", "number", "status"), [("anthropic", signal.SIGINT, 5), ("openai", signal.SIGKILL, -9)]
+)
+def test_the_command_plans_with_a_model_and_never_repeats_the_request_that_it_ended_in(
+    lab, api, number, status, monkeypatch
+):
     filler = Says([("propose", ASK | {"because": "try normalize to improve accuracy"})])
     looks = Says([("suggest", {}), ("evidence", {"experiment": "exp_01"})])
-    script = (Fails(429, f"slow down, {p.KEY}", AT_ONCE), filler, looks, PROPOSES)
-    on_disk = []
-    with Provider(api, *script, key=p.KEY) as server:
+    script = (Fails(429, f"slow down, {p.KEY}", AT_ONCE), filler, looks, PROPOSES, p.HANG)
+    on_disk, model = [], {"calls": 6, "temperature": 0.3, "options": {"top_k": 5}}
+    lab.write(verify=ONCE, model=model, goal=GOAL | {"maximize": "accuracy"})
+    with Provider(api, *script, Says(text="No more."), key=p.KEY) as server:
         server.on_request = lambda: on_disk.append(len(lines(lab.out, "model_requested")))
-        lab.write(verify=ONCE, model={"temperature": 0.3, "options": {"top_k": 5}})
         monkeypatch.setenv(f"{api.upper()}_BASE_URL", server.url)
         monkeypatch.setenv(f"{api.upper()}_API_KEY", p.KEY)
         words = ["run", lab.path, "--planner", f"{api}:{p.MODEL}", "--out", lab.out, "--no-tui"]
-        done = subprocess.run([BENCHSIDE, *words], capture_output=True, text=True, check=False)
-    assert done.returncode == 0 and "ACHIEVED" in done.stdout, done.stdout + done.stderr
-    assert on_disk == [1, 2, 3, 4]
-    assert settled(lab) == [("failed", "nothing"), *[("answered", "used")] * 3]
+        with subprocess.Popen([BENCHSIDE, *words], stdout=subprocess.PIPE, text=True) as process:
+            is_hanging = server.hanging.wait(90)
+            process.send_signal(number)
+            log, _ = process.communicate(timeout=60)  # the server answers only when the test ends
+        assert is_hanging and process.returncode == status, log
+        assert campaigns.reopen(lab.out, None, False)[0].run().status is Status.ACHIEVED
+    assert on_disk == [1, 2, 3, 4, 5, 6] and server.bodies[4] != server.bodies[5]
+    used = ("answered", "used")
+    assert settled(lab) == [("failed", "nothing"), used, used, used, ("unknown", "all"), used]
     sent, answered = lines(lab.out, "model_requested")[-1], lines(lab.out, "model_answered")[-1]
     assert sent["sampling"] == {"max_tokens": 4096, "temperature": 0.3, "top_k": 5}
     assert sent["sampling"].items() <= server.bodies[-1].items()
@@ -92,22 +101,7 @@ def test_the_command_takes_a_model_to_a_verified_goal(lab, api, monkeypatch):
     assert answered["revision"] == ("fp_1" if api == "openai" else "")
     assert "filler_hypothesis" in server.told(2) and "config" in server.told(3)
     files = (path for path in lab.out.rglob("*") if path.is_file())
-    assert not any(p.KEY.encode() in path.read_bytes() for path in files)
-    assert p.KEY not in done.stdout + done.stderr
-
-
-@pytest.mark.parametrize(("number", "status"), [(signal.SIGINT, 5), (signal.SIGKILL, -9)])
-def test_a_process_that_ends_in_a_request_pays_for_it_and_never_repeats_it(lab, number, status):
-    with Provider("openai", p.HANG, PROPOSES) as server:
-        lab.write(verify=ONCE, model={"base_url": server.url})
-        words = ["run", lab.path, "--planner", f"openai:{p.MODEL}", "--out", lab.out, "--no-tui"]
-        with subprocess.Popen([BENCHSIDE, *words], stdout=subprocess.DEVNULL) as process:
-            assert server.hanging.wait(60)
-            process.send_signal(number)
-            assert process.wait(60) == status  # the server answers only when the test ends
-        assert campaigns.reopen(lab.out, None, False)[0].run().status is Status.ACHIEVED
-    assert settled(lab) == [("unknown", "all"), ("answered", "used")]
-    assert len(server.bodies) == 2 and server.bodies[0] != server.bodies[1]
+    assert p.KEY not in log and not any(p.KEY.encode() in path.read_bytes() for path in files)
 
 
 @both

@@ -1,7 +1,6 @@
 """An agent's work and code as lines of the headless log."""
 
 from itertools import islice
-from pathlib import Path
 
 from console.output import Styled
 from engine.core.agent import MCP, AgentAsked
@@ -15,10 +14,10 @@ _MOST_ROWS = 40  # of an experiment's diff
 _WIDTH, _GATE_WIDTH = 116, 76  # what is approved must not be wrapped again by a terminal
 
 
-def agent_opening(state: CampaignState, folder: Path) -> list[str]:
+def agent_opening(state: CampaignState) -> list[str]:
     lines = []
     if state.planner == MCP:
-        lines.append(f"To connect a coding agent: {words.connecting(folder)}")
+        lines.append(f"A coding agent plans. {words.CONNECTING}")
     if words.has_model(state):
         lines.append(f"Model: {words.spending(state)}")
     if code := state.profile.code:

@@ -41,7 +41,7 @@ def opening(state: CampaignState, folder: Path) -> list[str]:
         *([f"Intent: {state.intent}"] if state.intent else ()),
         *filter(None, [profile.caveat]),
         *contract(profile),
-        *agent_opening(state, folder),
+        *agent_opening(state),
         *(rig_opening(state.rig) if state.rig else ()),
     ]
     if profile.runner.moves_hardware:

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from rich.text import Text
 
 from engine.core.agent import MCP, ToolUsed
-from engine.core.agent_work import MOST_KEPT, Act, is_mishap
-from engine.core.events import ProposalBlocked
+from engine.core.agent_work import Deed, is_mishap
+from engine.core.events import ProposalBlocked, ProposalCreated
 from engine.core.state import CampaignState
 from panels import agent_wording as words
 from panels import wording
@@ -29,7 +29,7 @@ class AgentPanel(Panel):
         state = view.state
         if state.planner != MCP:
             return f"Model {state.planner}"
-        return " ".join(("Coding agent", *state.work.callers[-1:]))
+        return " ".join(("Coding agent", *state.work.callers[-1:])).replace(f" {MCP}:", " ", 1)
 
     def caption(self, view: View) -> str:
         if words.has_model(view.state):
@@ -39,24 +39,24 @@ class AgentPanel(Panel):
 
     def entries(self, view: View, width: int) -> Iterator[Entry]:
         state = view.state
-        yield _standing(view, width)
+        yield _standing(view, width, self.roomy)
         if self.whole:
             facts = words.identity(state) | words.costs(state)
             yield from ([line((f"{name}: ", QUIET), value)] for name, value in facts.items())
             yield from ([line((f"⊘ {how}: {what}", BAD))] for how, what in words.stopped(state))
         most = None if self.whole else _ROOMY_ACTS if self.roomy else int(not state.status)
-        newest = sorted((*state.work.recent, *state.blocked[-MOST_KEPT:]), key=lambda e: -e.seq)
-        for text in map(_act, [e for e in newest if not _is_operators(e)][:most]):
+        for text in map(_act, state.work.recent[::-1][:most]):
             if not self.whole:
                 text.truncate(width, overflow="ellipsis")
             yield [text]
 
 
-def _standing(view: View, width: int) -> Entry:
+def _standing(view: View, width: int, is_roomy: bool) -> Entry:
     state = view.state
     said, more = _doing(state), []
-    if state.is_asking and state.planner == MCP and view.seat is not Seat.REPLAY:
-        more.append(line(("Connect one with ", QUIET), (words.connecting(view.folder), STRONG)))
+    could_connect = state.is_asking and state.planner == MCP and view.seat is not Seat.REPLAY
+    if could_connect and (is_roomy or not state.work.callers):
+        more.append(line((words.CONNECTING, STRONG)))
     if stops := words.stops(state):
         more.append(line((f"⊘ {stops}", f"bold {BAD}")))
     if gates := words.let_run_bare(state):
@@ -83,11 +83,9 @@ def _doing(state: CampaignState) -> Text:
     return said
 
 
-def _is_operators(act: Act | ProposalBlocked) -> bool:
-    return isinstance(act, ProposalBlocked) and bool(act.by)
-
-
-def _act(act: Act | ProposalBlocked) -> Text:
+def _act(act: Deed) -> Text:
+    if isinstance(act, ProposalCreated):
+        return line(("· ", QUIET), words.short(f"Proposed: {act.proposal.hypothesis.because}"))
     if isinstance(act, ProposalBlocked):
         return line((words.short(f"⊘ Proposal blocked ({act.reason}): {act.detail}"), WARN))
     style = (WARN if isinstance(act, ToolUsed) else BAD) if is_mishap(act) else ""

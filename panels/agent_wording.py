@@ -14,10 +14,10 @@ from engine.core.verdicts import Status
 from engine.core.wording import command
 from panels import diffs, wording
 
+CONNECTING = "Add `benchside mcp` to the agent's MCP servers."
 NO_SANDBOX = "NO SANDBOX"
 BARE_RISK = "The agent's code would run with all your rights: files, network, devices and secrets."
 
-_RUN = Path("RUN")
 _LONGEST, _LONGEST_ARGUMENTS = 240, 72
 
 
@@ -53,16 +53,12 @@ def waiting_for(state: CampaignState) -> str:
     return "waiting for agent" if state.planner == MCP else "waiting for model"
 
 
-def connecting(folder: Path | None) -> str:
-    return command("mcp", folder or _RUN)
-
-
 def applying(state: CampaignState, folder: Path | None) -> list[str]:
     """A line, where the result has edits."""
     if not (changed := diffs.of_best(state)):
         return []
     what = f"{state.best_valid_id}'s {'unverified ' * (state.status is not Status.ACHIEVED)}code"
-    return [f"To apply {what} ({diffs.extent(changed)}): {command('apply', folder or _RUN)}"]
+    return [f"To apply {what} ({diffs.extent(changed)}): {command('apply', folder or Path('RUN'))}"]
 
 
 def short(said: str, most: int = _LONGEST) -> str:

@@ -129,13 +129,13 @@ def drawn(lines: Diff, width: int) -> tuple[Text, ...]:
 
 @lru_cache(maxsize=256)
 def extent(lines: Diff) -> str:
-    """Such as "policy.py +3 -1"."""
+    """Such as "policy.py +3 −1"."""
     found = list(_kinds(lines))
     counts = Counter(kind for kind, _ in found)
     headings = (text for kind, text in found if kind is Kind.HEADING)
     files = [text.removeprefix("+++ b/") for text in headings if text.startswith("+++ ")]
     what = files[0] if len(files) == 1 else wording.count(len(files), "file")
-    return f"{what} +{counts[Kind.ADDED]:,} -{counts[Kind.REMOVED]:,}"
+    return f"{what} +{counts[Kind.ADDED]:,} −{counts[Kind.REMOVED]:,}"
 
 
 def changes(state: CampaignState, before: Config, after: Config) -> str:

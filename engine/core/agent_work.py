@@ -5,27 +5,31 @@ from typing import TypeVar
 
 from engine.core.agent import AgentAsked, ToolUsed
 from engine.core.consulting import ModelAnswered, ModelRequested
+from engine.core.events import ProposalBlocked, ProposalCreated
 from engine.core.model import Stamped, Value
 
 T = TypeVar("T")
 Act = ToolUsed | ModelAnswered
+Deed = Act | ProposalCreated | ProposalBlocked
 
-EVENTS = frozenset((AgentAsked, ToolUsed, ModelRequested, ModelAnswered))
-MOST_KEPT = 50
+EVENTS = frozenset(
+    (AgentAsked, ToolUsed, ModelRequested, ModelAnswered, ProposalCreated, ProposalBlocked)
+)
+_MOST_KEPT = 50
 
 
 def is_mishap(act: Act) -> bool:
     return act.outcome not in ("done", "answered")
 
 
-def is_news(act: Act) -> bool:
+def is_news(act: Deed) -> bool:
     """A proposal that went well is told by what came of it."""
     return not (isinstance(act, ToolUsed) and (act.tool, act.outcome) == ("propose", "done"))
 
 
 @dataclass(frozen=True)
 class AgentWork:
-    recent: tuple[Act, ...] = ()  # newest last
+    recent: tuple[Deed, ...] = ()  # newest last
     tools: int = 0  # calls of tools
     repaired: int = 0
     sent_back: int = 0
@@ -63,12 +67,20 @@ class AgentWork:
                     returned=_with(self.returned, event.model),
                     revisions=_with(self.revisions, event.revision),
                 )
-        return replace(self, in_turn=0)
+            case ProposalCreated() if (
+                event.proposal.hypothesis.because and event.proposal.author == "planner"
+            ):
+                return self._noting(event)
+            case ProposalBlocked() if not event.by:
+                return self._noting(event)
+            case AgentAsked():
+                return replace(self, in_turn=0)
+        return self
 
-    def _noting(self, act: Act) -> "AgentWork":
+    def _noting(self, act: Deed) -> "AgentWork":
         if not is_news(act):
             return self
-        return replace(self, recent=(*self.recent, act)[-MOST_KEPT:], in_turn=self.in_turn + 1)
+        return replace(self, recent=(*self.recent, act)[-_MOST_KEPT:], in_turn=self.in_turn + 1)
 
 
 def _with(seen: tuple[T, ...], value: T) -> tuple[T, ...]:

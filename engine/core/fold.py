@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from engine.core import agent_work
 from engine.core import events as ev
-from engine.core.agent import MCP
+from engine.core.agent import MCP, is_agent
 from engine.core.fold_rules import RULES
 from engine.core.rig_state import rig_after
 from engine.core.state import CampaignState
@@ -52,7 +52,7 @@ def advance(draft: Draft, event: ev.Event) -> None:
     draft.set(active_s=active_s, time=event.time)
     if rule := RULES.get(type(event)):
         rule(draft, event)
-    if type(event) in agent_work.EVENTS:
+    if type(event) in agent_work.EVENTS and is_agent(state.planner):
         draft.set(work=state.work.after(event))
     if state.rig or is_resume:
         draft.set(rig=rig_after(state.rig, event))

@@ -214,7 +214,9 @@ class LineagePage(Page):
         changed = settings_changed(state, before, node.config, width) if node.config else []
         edit = diffs.between(state, before or {}, node.config) if node.config else ()
         if self._reading:
-            return [*diffs.drawn(edit, width)] or [line(("No code differs.", QUIET))]
+            own = diffs.between(state, {}, node.config)
+            said = "The same code. Against the original:" if own else "The original code."
+            return [*[line((said, QUIET))] * (not edit), *diffs.drawn(edit or own, width)]
         code = [line(), *diffs.drawn(edit, width)] if edit else []
         if isinstance(node, Refusal):
             lines = [line((node.reason, f"bold {BAD}"), f": {node.detail}"), *changed]

@@ -42,8 +42,9 @@ def test_pictures(snapshot, size):
 
 
 def test_it_says_how_to_connect_only_where_an_agent_could():
-    assert "Connect one with benchside mcp runs/digits" in shown_after(WAITING)
-    replayed = shown_after(replace(WAITING, seat=Seat.REPLAY))
+    first = at(connected(), "agent_asked")
+    assert "Add `benchside mcp` to the agent's MCP servers" in shown_after(first)
+    replayed = shown_after(replace(first, seat=Seat.REPLAY))
     assert "WAITING FOR A CODING AGENT" in replayed and "benchside mcp" not in replayed
 
 

@@ -39,4 +39,4 @@ def test_a_line_of_code_cannot_pass_for_a_heading():
     lines = diff({"a.py": "-- a/b.py"}, {"a.py": "++ b/b.py\n@@ -1 +1 @@"})
     kinds = [row.kind for row in diffs.rows(lines, 80)]
     assert kinds[2:] == [Kind.HUNK, Kind.REMOVED, Kind.ADDED, Kind.ADDED]
-    assert diffs.extent(lines) == "a.py +2 -1"
+    assert diffs.extent(lines) == "a.py +2 −1"

@@ -110,7 +110,7 @@ def test_the_log_tells_each_call_and_ends_with_how_to_apply(tmp_path, capfd):
         "  Request 2 answered by lab-model-0412, for 1,840 tokens",
         "  Called evidence",
     ]
-    assert told[-1] == f"To apply exp_03's code (model.py +2 -1): benchside apply {tmp_path}"
+    assert told[-1] == f"To apply exp_03's code (model.py +2 −1): benchside apply {tmp_path}"
 
 
 def test_an_agent_cannot_flood_the_log(tmp_path, capfd):

@@ -51,9 +51,13 @@ def brought(experiment: Experiment, state: CampaignState) -> list[str]:
 def code_asked(gate: Gate) -> list[str]:
     """All of it, however long."""
     bare = [Styled(f"  {words.NO_SANDBOX}: {words.BARE_RISK}", "bold red")] * gate.is_bare
-    warning = [f"  {said}" for said in filter(None, [diffs.unusual(gate.changes)])]
     heading = f"  against your own files: {diffs.extent(gate.changes)}"
-    return [heading, *_rows(gate.changes, _GATE_WIDTH), *warning, *bare]
+    return [heading, *diff_lines(gate.changes), *bare]
+
+
+def diff_lines(changes: diffs.Diff) -> list[str]:
+    warning = [f"  {said}" for said in filter(None, [diffs.unusual(changes)])]
+    return [*_rows(changes, _GATE_WIDTH), *warning]
 
 
 def _rows(lines: diffs.Diff, width: int, most: int | None = None) -> list[str]:

@@ -10,6 +10,7 @@ from console.interrupts import Interrupts
 from console.output import STDOUT, log_output
 from console.results import disputed, indent, outcome
 from console.work import Work
+from engine.core.code import CODE, ORIGINAL, Files, why_not_written
 from engine.core.contract import Profile
 from engine.core.errors import BadInputError
 from engine.core.evaluator import CAMPAIGN_RISK, certify, evaluate, runs_needed
@@ -17,6 +18,7 @@ from engine.core.model import Config, Record
 from engine.core.observation import Dispute, Fault, FaultKind, Observation
 from engine.core.runner import Job
 from engine.core.settings import apply_settings
+from engine.core.state import CampaignState
 from engine.core.verdicts import ExitCode
 from engine.core.wording import identical
 from engine.loop.campaign import read_state
@@ -59,7 +61,8 @@ class Rollout:
     ) -> None:
         """Checks every input and starts nothing."""
         path = inputs.find_profile(given)
-        earlier = read_state(run).profile if run else None
+        state = read_state(run) if run else None
+        earlier = state.profile if state else None
         self._profile = profile = inputs.read_profile(path, arm, earlier=earlier)
         if profile.task:
             raise BadInputError(
@@ -73,11 +76,12 @@ class Rollout:
         inputs.refuse_talk(profile, path)
         start, flags = best_of(run, profile) if run else (profile.defaults, {})
         config = apply_settings(profile, start, settings)
+        written = written_for(config, state, profile)
         self._runner = inputs.open_runner(profile, path)
         if out and any(inputs.writable_folder(out).iterdir()):
             raise BadInputError(f"{out}: is not empty; choose another folder with --out")
         seeds = rollout_seeds(profile, seed, episodes)
-        self._job = Job(config, seeds, out, flags)
+        self._job = Job(config, seeds, out, flags, written=written)
         self._repaired: list[str] = []
         self._check = check
         self._stop_reason = ""
@@ -167,16 +171,28 @@ def best_of(run: Path, profile: Profile) -> tuple[Config, dict[str, str]]:
         raise BadInputError(
             f"--run {run}: no experiment there met the constraints; give values with --set"
         )
-    for name, value in best.config.items():
+    config = {n: value for n, value in best.config.items() if (n, value) != (CODE, ORIGINAL)}
+    for name, value in config.items():
         if name not in profile.params or not profile.params[name].allows(value):
             raise BadInputError(
                 f"--run {run}: {profile.name} does not allow {wording.settings({name: value})}; "
                 f"use the profile of that run, {state.profile.name}"
             )
     return (
-        profile.defaults | best.config,
+        profile.defaults | config,
         state.flags if state.profile.params == profile.params else {},
     )
+
+
+def written_for(config: Config, state: CampaignState | None, profile: Profile) -> Files:
+    """The agent's files that it names, from the run that has them."""
+    written = state.written(config) if state else {}
+    if why := why_not_written(config, written):
+        known = f"this one has {', '.join(state.code)}" if state else "give that with --run"
+        raise BadInputError(f"{why}; {known}")
+    if others := sorted(written.keys() - set(profile.code.files if profile.code else ())):
+        raise BadInputError(f"that code changes {others[0]}; add it to code.files in the profile")
+    return written
 
 
 def _why_not(profile: Profile, seen: Observation) -> list[str]:

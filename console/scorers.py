@@ -15,7 +15,7 @@ from engine.core.contract import Profile, RunnerKind
 from engine.core.edits import key_changes
 from engine.runners.environment import as_text
 from engine.runners.named import is_data, named_files
-from engine.runners.sources import hash_files
+from engine.runners.sources import hash_files, listed_files
 
 _ANEW = "that needs a new campaign"
 
@@ -102,6 +102,9 @@ def _roles(profile: Profile, profile_path: Path, folder: Path) -> tuple[set[Path
     cwd, python_path = folder / (spec.cwd or ""), variables.get("PYTHONPATH", "")
     verify = profile.verify and profile.verify.command
     scorer = named_files(verify, cwd, python_path) if verify else set()
+    if code := profile.code:
+        scorer |= named_files(code.scorer or (), cwd, python_path)
+        scorer |= set(listed_files(code.labels, folder))
     if spec.command:
         others = named_files(spec.command, cwd, python_path)
     else:

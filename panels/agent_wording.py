@@ -62,7 +62,9 @@ def applying(state: CampaignState, folder: Path | None) -> list[str]:
     if not (changed := diffs.of_best(state)):
         return []
     what = f"{state.best_valid_id}'s {'unverified ' * (state.status is not Status.ACHIEVED)}code"
-    return [f"To apply {what} ({diffs.extent(changed)}): {command('apply', folder or _RUN)}"]
+    named = [] if state.status is Status.ACHIEVED else [str(state.best_valid_id)]
+    how = command("apply", folder or _RUN, *named)
+    return [f"To apply {what} ({diffs.extent(changed)}): {how}"]
 
 
 def short(said: str, most: int = _LONGEST) -> str:

@@ -63,7 +63,8 @@ def _runner_for(first: Original, path: Path) -> Runner:
 
 def _observe(first: Original, runner: Runner, folder: Path, output: Output) -> Observation:
     profile = first.state.profile
-    job = Job(first.config, first.seeds, folder, first.state.flags)
+    written = first.state.written(first.config)
+    job = Job(first.config, first.seeds, folder, first.state.flags, written=written)
 
     def work() -> Observation:
         try:

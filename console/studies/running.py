@@ -13,7 +13,7 @@ from console.control.grants import Grants
 from console.control.server import Server
 from console.graphs import keep_graphs
 from console.headless import Leased
-from console.rollout import best_of, rollout_seeds
+from console.rollout import best_of, rollout_seeds, written_for
 from engine.core.errors import BadInputError, BlockedError
 from engine.core.live import Live
 from engine.core.observation import FaultKind, Observation
@@ -92,6 +92,7 @@ class Worker:
         state, profile = read_state(run), stick.profile
         try:
             config, flags = best_of(run, profile)
+            written = written_for(config, state, profile)
         except BadInputError:
             return None
         runner = inputs.open_runner(profile, stick.path)
@@ -100,7 +101,7 @@ class Worker:
             runner.start()
             self.check()
             seeds = rollout_seeds(profile, state.seed, episodes)
-            seen = runner.run(Job(config, seeds, None, flags))
+            seen = runner.run(Job(config, seeds, None, flags, written=written))
         if seen.halted:
             raise StoppedError(self._stop_reason or "the yardstick's runner halted")
         if seen.fault and seen.fault.kind is FaultKind.MISSING_DATA:
@@ -114,7 +115,8 @@ class Worker:
         from engine.skills.card import Decision
         from engine.skills.library import Library, signature
 
-        if read_state(run).best_valid_id is None:
+        best = (state := read_state(run)).experiment(state.best_valid_id)
+        if best is None or state.written(best.config):  # an agent's code is no skill yet
             return
         if not has_cards():
             evaluation = candidates.new(SKILL, run, None, (), None, None, False)

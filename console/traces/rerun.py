@@ -14,7 +14,7 @@ from engine.core.errors import BadInputError, BlockedError
 from engine.core.observation import Observation
 from engine.core.runner import Job
 from engine.core.wording import fault_text
-from engine.loop.stored import profile_path_of
+from engine.loop.stored import profile_path_of, read_state
 
 
 def run_again(
@@ -35,10 +35,12 @@ def run_again(
             f"{run / 'sources'} has copies of text files, each named by its hash"
         )
 
+    written = read_state(run).written(job.config)
+
     def work() -> Observation:
         try:
             runner.start()
-            return runner.run(Job(job.config, (episode.seed,), folder))
+            return runner.run(Job(job.config, (episode.seed,), folder, written=written))
         finally:
             runner.close()
 

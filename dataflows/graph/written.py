@@ -13,6 +13,7 @@ from dataflows.graph.manifest import Manifest
 from engine.core.code import Files
 from engine.core.model import spell
 from engine.core.problems import Place
+from engine.runners.code.keys import why_not_editable
 from engine.runners.sources import listed_files, sources_problems
 
 if TYPE_CHECKING:
@@ -77,6 +78,8 @@ def _problem(bench: Bench, name: str) -> str | None:
         return f"is no file in {home}; give a path from the profile's folder"
     if path in _trusted_files(bench):
         return "is read by the simulator or its verifier, which stay frozen; remove it"
+    if why := why_not_editable(home, name):
+        return why
     if path.suffix != ".py":
         return "is not Python; list a node's script, or a file that it imports"
     for node in bench.graph.nodes:

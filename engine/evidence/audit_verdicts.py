@@ -14,6 +14,7 @@ from engine.core.state import CampaignState, Experiment
 from engine.core.state_draft import Draft
 from engine.core.task import held_out_attempt
 from engine.core.verdicts import Status
+from engine.evidence.audit_code import code_problems
 from engine.evidence.audit_findings import Finding, difference, wrong
 from engine.evidence.audit_held_out import HeldOut
 from engine.evidence.audit_pooling import Pooling
@@ -51,6 +52,7 @@ class _Review:
 
     def before(self, event: ev.Event) -> Iterator[str]:
         state = self._state
+        yield from code_problems(state, event)
         match event:
             case ev.CriterionEvaluated():
                 told = self._experiments[event.experiment_id].evaluation

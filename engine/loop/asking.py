@@ -10,10 +10,10 @@ from engine.core.errors import BadInputError
 from engine.core.evidence import Trial, fingerprint
 from engine.core.filler import baseline, to_keep
 from engine.core.fold import fold_on
-from engine.core.masking import scrubbed
 from engine.core.model import Config, spell
 from engine.core.planner import PlannerView, view_of
 from engine.core.problems import suggest
+from engine.core.secrets import redacted
 from engine.core.settings import SettingError, with_settings
 from engine.core.state import CampaignState
 from engine.core.verdicts import FAULTS, Hypothesis, Prediction, Proposal
@@ -38,7 +38,7 @@ def considered(state: CampaignState, ask: Ask, by: str) -> list[ev.Event]:
         original = state.code[ORIGINAL]
         changed = {n: text for n, text in edited(files, edits).items() if text != original[n]}
         event = CodeWritten(version=version_of(changed), files=changed, by=by)
-        if scrubbed(event) != event:
+        if any(redacted(text) != text for text in changed.values()):
             raise BadInputError("the code holds what looks like a secret; leave that out")
         base = base | {CODE: event.version}
         written = [] if event.version in state.code else [event]

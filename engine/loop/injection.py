@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
+from engine.core.code import CODE
 from engine.core.contract import Criterion, Profile, RunnerKind
 from engine.core.errors import BadInputError
 from engine.core.evidence import Trial, trials_of
@@ -98,7 +99,7 @@ def labelled(run: Callable[[], Observation]) -> Observation:
 def misspelt(state: CampaignState, job: Job) -> Job:
     """The job with one option misspelt, so that the program itself refuses it."""
     spec = state.profile.runner
-    given = [name for name, value in job.config.items() if value is not False]
+    given = [name for name, value in job.config.items() if value is not False and name != CODE]
     if spec.kind is not RunnerKind.COMMAND or spec.args != "flags" or not given:
         return job
     name = max(given, key=lambda each: bool(state.profile.params[each].aliases))

@@ -48,8 +48,8 @@ def commands_of(profile: Profile) -> dict[Place, tuple[str, ...]]:
     commands: dict[Place, tuple[str, ...] | None] = {
         ("runner", "command"): profile.runner.command,
         ("verify", "command"): verify_command(profile),
-        ("code", "scorer"): code and code.scorer,
-        ("code", "held_out_command"): code and code.held_out_command,
+        ("code", "scorer"): code.scorer if code else None,
+        ("code", "held_out_command"): code.held_out_command if code else None,
     }
     return {key: command for key, command in commands.items() if command}
 

@@ -3,7 +3,9 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
+from engine.core.code import CODE, ORIGINAL
 from engine.core.contract import Profile
+from engine.core.errors import BadInputError
 from engine.core.runner import Job, Runner
 from engine.loop.seeds import held_out_seeds
 from engine.skills import standard
@@ -25,6 +27,13 @@ class Evaluation:
     replace: bool = False
     refreshes: str | None = None  # the hash of the card that this checks again
     stop_reason: str = ""
+
+    def __post_init__(self) -> None:
+        if self.origin.config.get(CODE, ORIGINAL) != ORIGINAL:
+            raise BadInputError(
+                "this configuration runs an agent's code, and a skill is made of your own files; "
+                f"take it with `benchside apply`, then register with --set {CODE}={ORIGINAL}"
+            )
 
     def run(self) -> Attempt | None:
         """None if it was stopped before any episode. Raises `BlockedError`."""

@@ -100,9 +100,14 @@ def role_problems(profile: Profile, roles: Roles) -> Iterator[tuple[Place, str]]
         place, top = ("code", "libraries", index), Path(os.path.realpath(folder / entry))
         if not os.path.isdir(top):  # noqa: PTH112
             yield place, f"{entry} is not a folder; correct or remove it"
-        elif top.parts[1:2] in (("dev",), ("proc",), ("sys",), ("run",)) or is_private(top):
+        elif _is_the_machines(top) or is_private(top):
             yield place, f"{entry} may hold devices, sockets or secrets; remove it"
         elif within := next((path for path in inner if path.is_relative_to(top)), None):
             yield place, f"{entry} holds {within}, which is {inner[within]}; name a narrower one"
         elif any(path.is_relative_to(top) for path in roles.editable):
             yield place, f"{entry} holds a file that may be edited; name a narrower one"
+
+
+def _is_the_machines(folder: Path) -> bool:
+    is_live = any(map(folder.is_relative_to, ("/dev", "/proc", "/sys", "/run", "/var/run")))
+    return is_live or str(folder) in ("/etc", "/tmp", "/var", "/var/tmp", "/var/lock")

@@ -97,9 +97,10 @@ class Editable(Command):
             python = interpreter(program, self._cwd)
             return replace(launch, argv=(str(python.program), *rest)), python
         launch = replace(launch, argv=(program, *rest))
-        if not (found := self.locate("python3") or self.locate("python")):
+        try:
+            python = interpreter(self.locate("python3") or "python3", self._cwd)
+        except BlockedError:  # it may need none
             return launch, None
-        python = interpreter(found, self._cwd)
         path = os.pathsep.join((str(python.program.parent), launch.env.get("PATH", os.defpath)))
         return replace(launch, env={**launch.env, "PATH": path}), python
 

@@ -23,6 +23,8 @@ from engine.runners.slot import Slot
 
 SCORER = "scorer"
 
+_RECORD = ("events.jsonl", "result.json", "experiments", "verification", "sources")
+
 
 class CodeRunner(ProgramRunner):
     """It is `Confining`. The user's own code runs just as written code does."""
@@ -50,6 +52,9 @@ class CodeRunner(ProgramRunner):
 
     def _attempt(self, run: Run, slot: Slot, scratch: Path | None) -> Outcome:
         roles = self._editable.finder.roles()
+        # A mount needs a path with no link or `..` in it.
+        folder, given = run.folder.resolve(), run.artifacts and run.artifacts.resolve()
+        run = replace(run, folder=folder, out=folder / ARTIFACTS, artifacts=given)
         with tempfile.TemporaryDirectory(
             prefix="benchside-", dir=scratch, ignore_cleanup_errors=True
         ) as made:
@@ -64,8 +69,9 @@ class CodeRunner(ProgramRunner):
         program, is_held_out = self._editable, run.job.candidate is not None
         stage, files = self._stage(home), roles.of_program(is_held_out)
         kept = roles.kept(is_held_out) | {program.folder / n: "private" for n in (".env", ".git")}
-        if run.job.history:
-            kept[run.job.history.parent.absolute()] = "the campaign's record"
+        if run.job.history:  # by name, as the run folder may be the profile's
+            record = run.job.history.parent.resolve()
+            kept |= {record / name: "the campaign's record" for name in _RECORD}
         stage.fill(files, run.job.written)
         stage.hide(kept)
         own = dict.fromkeys(filter(None, (run.out, run.artifacts)), OWN)

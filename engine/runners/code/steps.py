@@ -20,7 +20,7 @@ _NO_NETWORK = re.compile(r"Network is unreachable|name resolution|resolve host")
 _REFUSED = re.compile(r"No such file|Read-only|Permission denied|cannot (open|create|access)")
 _ITS_OWN = (FaultKind.OUT_OF_MEMORY, FaultKind.TIMEOUT, FaultKind.INVALID_METRICS)
 _NOT_ITS = (FaultKind.NODE_CRASH, FaultKind.SANDBOX_VIOLATION)
-_WHERE = "it sees only its imports, code.data and code.libraries, and can write only in {out}"
+_WHERE = "it sees only its imports and what [code] lists for it, and writes only in {out} and /tmp"
 
 
 @dataclass
@@ -94,7 +94,7 @@ def blamed(fault: Fault, run: Run, step: str = "") -> Fault:
         kind = kind if kind in (*_ITS_OWN, *_NOT_ITS) else FaultKind.TOOL_ERROR
     elif kind is FaultKind.SANDBOX_VIOLATION:
         kind, detail = FaultKind.MISSING_DATA, f"the original code cannot run confined: {detail}"
-    elif not step and (kind is FaultKind.MISSING_DATA or "Read-only file system" in detail):
+    elif kind is FaultKind.MISSING_DATA or "Read-only file system" in detail:
         kind, detail = FaultKind.MISSING_DATA, f"{detail}; {_WHERE}"
     return fault.model_copy(update={"kind": kind, "detail": detail})
 

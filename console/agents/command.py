@@ -24,7 +24,7 @@ def mcp(
     import os
 
     from engine.core.errors import BadInputError
-    from hardware.rigs.extras import require
+    from engine.core.extras import require
 
     require("mcp", "mcp", "`benchside mcp`")
     if run and run.is_file():

@@ -48,7 +48,7 @@ def evidence(state: CampaignState, out: Path, looking: Looking) -> Reply:
     return present(
         campaign=f"{profile.name}: {profile.description}".removesuffix(": "),
         **standing(state),
-        briefing=view.briefing,
+        briefing=not state.status and view.briefing,
         goal=view.goal.model_dump(mode="json", exclude_defaults=True),
         parameters={name: _param(p) for name, p in view.params.items() if not p.is_code},
         most_changes_at_once=profile.search.max_changes,
@@ -63,14 +63,15 @@ def evidence(state: CampaignState, out: Path, looking: Looking) -> Reply:
     )
 
 
-def news(state: CampaignState, out: Path) -> Reply:
+def news(state: CampaignState, out: Path, awaited: str | None = None) -> Reply:
     """What has happened lately, for an agent that has seen the rest."""
     view = view_of(state)
-    recent = {experiment.id for experiment in state.experiments[-2:]}
+    latest = state.experiments[-max(2, state.profile.runner.parallel) :]
+    recent = [each.config for each in (*latest, state.experiment(awaited)) if each]
     return present(
         **standing(state),
-        briefing=view.briefing,
-        results=[_result(state, trial) for trial in view.trials if trial.id in recent],
+        briefing=not state.status and view.briefing,
+        results=[_result(state, trial) for trial in view.trials if trial.config in recent],
         rejected_at_gate=setbacks(state)["rejected_at_gate"],
         last_output=_failed_output(state, out),
     )

@@ -15,7 +15,7 @@ _ENDINGS = {
     Status.ACHIEVED: "a candidate passed verification",
     **dict.fromkeys(_UNVERIFIED, "no candidate passed verification"),
     Status.INADMISSIBLE: "something that was frozen has changed, so no result counts",
-    Status.BLOCKED: "the machine lacks something",
+    Status.BLOCKED: "it is blocked, and the operator has been told why",
     Status.WAITING: "it needs the operator's decision",
     Status.STOPPED: "it was stopped",
 }
@@ -42,7 +42,7 @@ def standing(state: CampaignState) -> Reply:
 
 def _doing(state: CampaignState) -> tuple[str, str]:
     if status := state.status:
-        is_plain = not state.verifications and status is not Status.INADMISSIBLE
+        is_plain = not state.verifications and status in (*_UNVERIFIED, Status.STOPPED)
         why = state.reason if is_plain else _ENDINGS[status]
         if status in _UNVERIFIED and any(attempt.passed for attempt in state.verifications):
             why = "a candidate passed verification, and was not confirmed on the rig"

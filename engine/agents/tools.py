@@ -163,8 +163,9 @@ def _wait(campaign: Access, waiting: Waiting, by: str) -> Reply:
             return False
         return standing(state)["status"] == ASKING or bool(awaited and not state.unreviewed)
 
-    is_over = _until(campaign, is_due, min(waiting.seconds, LONGEST_WAIT_S))
-    return news(campaign.state, campaign.out) | present(timed_out=not is_over)
+    if _until(campaign, is_due, min(waiting.seconds, LONGEST_WAIT_S)):
+        return news(campaign.state, campaign.out, name)
+    return standing(campaign.state) | {"timed_out": True}
 
 
 def _until(campaign: Access, holds: Callable[[CampaignState], bool], seconds: float) -> bool:

@@ -3,13 +3,19 @@
 from engine.core import events as ev
 from engine.core.agent import AgentAsked, ToolUsed
 from engine.core.code import ORIGINAL, CodeWritten
-from engine.core.consulting import ModelAnswered, ModelRequested
+from engine.core.consulting import ModelAnswered, ModelNoted, ModelRequested
 from engine.core.observation import Observation
 from engine.core.verdicts import Evaluation
 from engine.core.wording import against_limit, fault_text
 from panels import wording
 from panels.agent_wording import did
 
+_STAGES = {
+    "opening": "is being opened",
+    "ready": "is ready",
+    "called_off": "was not opened, as the campaign was stopped",
+    "unavailable": "is unavailable",
+}
 _CONSOLE = {
     "attached": "attached a console",
     "detached": "detached their console",
@@ -135,6 +141,8 @@ def _of_agents(event: ev.Event) -> str:
             return "Waiting for the agent's proposal"
         case ToolUsed() | ModelAnswered():
             return did(event)
+        case ModelNoted():
+            return f"The model {event.model} {_STAGES[event.stage]}"
         case ModelRequested():
             reserved = wording.count(event.reserved_tokens, "token")
             return f"Request {event.request} to {event.model}, with {reserved} reserved"

@@ -10,7 +10,7 @@ from console.rig_story import tell_rig
 from engine.core import events as ev
 from engine.core.agent import AgentAsked, ToolUsed
 from engine.core.code import CODE
-from engine.core.consulting import ModelAnswered
+from engine.core.consulting import ModelAnswered, ModelNoted
 from engine.core.contract import Criterion
 from engine.core.state import CampaignState, Experiment
 from engine.core.verdicts import Fate, Judgement
@@ -50,6 +50,8 @@ def tell(event: ev.Event, state: CampaignState, best: Best = wording.best_value)
             return ["", f"The planner is told: {event.briefing}"]
         case AgentAsked() | ToolUsed() | ModelAnswered():
             return tell_agent(event, state)
+        case ModelNoted(stage="opening"):  # a download may take minutes
+            return indent([caption(event)])
         case ev.ProposalBlocked():
             return ["", caption(event) + _stalled(state)]
         case ev.SelectionMade() if event.fate is not Fate.ROLLED_BACK:  # its recovery tells that

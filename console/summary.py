@@ -94,12 +94,17 @@ def findings(state: CampaignState, folder: Path) -> list[str]:
 
 
 def going_on(
-    state: CampaignState, status: Status | None, folder: Path, head: str = ""
+    state: CampaignState,
+    status: Status | None,
+    folder: Path,
+    head: str = "",
+    *,
+    with_code: bool = True,
 ) -> list[str]:
     lines = [*head_line(head), f"Run folder: {folder}"]
     if gate := state.open_gate:
         lines += [
-            *asked(gate),
+            *(asked(gate) if with_code or not gate.has_code else asked(gate)[:1]),
             f"To approve:  {command('approve', folder, gate.id)}",
             f"To reject:   {command('reject', folder, gate.id)}",
         ]

@@ -22,8 +22,8 @@ class AgentPanel(Panel):
 
     def source(self, view: View) -> object:
         state = view.state
-        refused = state.blocked, state.recoveries
-        return state.work, state.spending, state.is_asking, state.status, state.profile, refused
+        stage = state.is_asking, state.status, state.gates
+        return state.work, state.spending, state.profile, state.recoveries, stage
 
     def heading(self, view: View) -> str:
         state = view.state
@@ -73,6 +73,8 @@ def _standing(view: View, width: int, is_roomy: bool) -> Entry:
 
 
 def _doing(state: CampaignState) -> Text:
+    if state.work.is_opening and not state.status:
+        return line((" OPENING THE MODEL ", f"bold reverse {ACCENT}"))
     if not state.is_asking:
         return line(("Its work is over." if state.status else "Not its turn.", QUIET))
     if state.planner == MCP:

@@ -29,6 +29,13 @@ def let_run_bare(state: CampaignState) -> list[Gate]:
     return [gate for gate in state.gates if gate.approved and gate.is_bare]
 
 
+def awaiting(gate: Gate) -> str:
+    """What stands above a gate's diff in a document."""
+    bare = f"{NO_SANDBOX}. {BARE_RISK} " * gate.is_bare
+    what = f"At {gate.id}, against the original: {diffs.extent(gate.changes)}."
+    return f"{bare}{what} {diffs.unusual(gate.changes)}".rstrip()
+
+
 def stopped(state: CampaignState) -> list[tuple[str, str]]:
     """Each attempt on what an agent may not touch: how it was stopped, and what it was."""
     edits = [("forbidden edit", b.detail) for b in state.blocked if b.reason == FORBIDDEN_EDIT]
@@ -48,6 +55,8 @@ def stops(state: CampaignState) -> str:
 
 def waiting_for(state: CampaignState) -> str:
     """Empty unless the next move is the agent's."""
+    if state.work.is_opening:
+        return "opening model"
     if not state.is_asking:
         return ""
     return "waiting for agent" if state.planner == MCP else "waiting for model"
@@ -82,7 +91,8 @@ def _used(act: ToolUsed) -> str:
 def _answered(act: ModelAnswered) -> str:
     tokens = wording.count(act.tokens, "token")
     if act.outcome == "answered":
-        return f"Request {act.request} answered{act.model and f' by {act.model}'}, for {tokens}"
+        said = f"Request {act.request} answered{act.model and f' by {act.model}'}, for {tokens}"
+        return said + (act.detail and f"; {act.detail}")
     if act.outcome == "failed":
         return f"Request {act.request} failed{f', for {tokens}' * bool(act.tokens)}: {act.detail}"
     return f"Request {act.request} has an unknown outcome, and is charged {tokens}: {act.detail}"

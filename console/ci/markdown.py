@@ -25,7 +25,7 @@ from panels.view import headline_metric, injected, observed
 RECOVERY = ("Experiment", "Failure", "Recovery", "Result")
 
 _MOST_ROWS = 30
-_MOST_OF_DIFF = 200
+_MOST_OF_DIFF, _MOST_AT_GATE = 200, 2000  # rows
 _MARKS = {Finding.VERIFIED: "✓ ", Finding.MISSED: "✗ "}
 
 
@@ -33,6 +33,7 @@ def markdown(state: CampaignState, result: Result, folder: Path) -> str:
     """It opens with a blank line, as it is appended to whatever is there."""
     status = result.status
     sections = {
+        "Code that waits for approval": _waiting(state),
         "Criteria": _criteria(state),
         "Best valid and best observed": _bests(state, result),
         "Configuration": _configuration(state, result),
@@ -42,7 +43,7 @@ def markdown(state: CampaignState, result: Result, folder: Path) -> str:
         "Recoveries": _recoveries(state),
         "Operator actions and notes": _actions(folder),
         "To go on" if status.resumable else "Evidence": [
-            block(summary.going_on(state, status, folder, result.head))
+            block(summary.going_on(state, status, folder, result.head, with_code=False))
         ],
     }
     blocks = [
@@ -117,6 +118,12 @@ def _configuration(state: CampaignState, result: Result) -> list[str]:
         for name, value in changed_last
     ]
     return _bounded(("Parameter", best.id, "Default"), rows, "best.toml")
+
+
+def _waiting(state: CampaignState) -> list[str]:
+    if (gate := state.open_gate) is None or not gate.has_code:
+        return []
+    return [text(agent_wording.awaiting(gate)), patch(gate.changes, _MOST_AT_GATE)]
 
 
 def _code(state: CampaignState) -> list[str]:

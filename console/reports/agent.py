@@ -32,6 +32,11 @@ def code(state: CampaignState) -> list[Block]:
     return _patch(f"The code of {state.best_valid_id}, against the original", changed)
 
 
+def waiting(state: CampaignState) -> list[Block]:
+    gate = state.open_gate
+    return [words.awaiting(gate), Patch(gate.changes)] if gate and gate.has_code else []
+
+
 def edits(state: CampaignState) -> list[Block]:
     """Each experiment's own, until they would swamp the report."""
     blocks: list[Block] = []

@@ -29,6 +29,7 @@ _TONES: dict[Status | None, Tone] = {
 def report_of(chain: Chain, state: CampaignState, audit: Audit) -> Document:
     """It holds no time or path of its own, so a copy of the run gives the same report."""
     sections: dict[str, Sequence[Block]] = {
+        "Code that waits for approval": agent.waiting(state),
         "Why": outcome.why(state),
         "On the rig": outcome.on_the_rig(state),
         "Limits": [Bullets(limits(state, audit))],

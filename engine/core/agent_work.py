@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 from typing import TypeVar
 
 from engine.core.agent import AgentAsked, ToolUsed
-from engine.core.consulting import ModelAnswered, ModelRequested
+from engine.core.consulting import ModelAnswered, ModelNoted, ModelRequested
 from engine.core.events import ProposalBlocked, ProposalCreated
 from engine.core.model import Stamped, Value
 
@@ -13,7 +13,15 @@ Act = ToolUsed | ModelAnswered
 Deed = Act | ProposalCreated | ProposalBlocked
 
 EVENTS = frozenset(
-    (AgentAsked, ToolUsed, ModelRequested, ModelAnswered, ProposalCreated, ProposalBlocked)
+    (
+        AgentAsked,
+        ToolUsed,
+        ModelNoted,
+        ModelRequested,
+        ModelAnswered,
+        ProposalCreated,
+        ProposalBlocked,
+    )
 )
 _MOST_KEPT = 50
 
@@ -30,6 +38,7 @@ def is_news(act: Deed) -> bool:
 @dataclass(frozen=True)
 class AgentWork:
     recent: tuple[Deed, ...] = ()  # newest last
+    is_opening: bool = False  # the model
     tools: int = 0  # calls of tools
     repaired: int = 0
     sent_back: int = 0
@@ -73,6 +82,8 @@ class AgentWork:
                 return self._noting(event)
             case ProposalBlocked() if not event.by:
                 return self._noting(event)
+            case ModelNoted():
+                return replace(self, is_opening=event.stage == "opening")
             case AgentAsked():
                 return replace(self, in_turn=0)
         return self

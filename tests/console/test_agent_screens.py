@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 
+from engine.core.consulting import ModelNoted
 from engine.core.orders import Decide
 from panels.diffs import CONTINUED
 from panels.view import Seat
@@ -46,6 +47,14 @@ def test_it_says_how_to_connect_only_where_an_agent_could():
     assert "Add `benchside mcp` to the agent's MCP servers" in shown_after(first)
     replayed = shown_after(replace(first, seat=Seat.REPLAY))
     assert "WAITING FOR A CODING AGENT" in replayed and "benchside mcp" not in replayed
+
+
+def test_a_model_that_is_slow_to_open_is_named_as_the_wait():
+    script = AgentScript("local:small")
+    script.add(ModelNoted(model="small", stage="opening"))
+    assert "OPENING THE MODEL" in shown_after(at(script.events))
+    script.add(ModelNoted(model="small", stage="ready"))
+    assert "opening" not in shown_after(at(script.events)).lower()
 
 
 def test_the_panel_in_full_names_the_model_and_each_blocked_attempt():

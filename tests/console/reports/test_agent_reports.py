@@ -18,7 +18,7 @@ from console.replaying import replay_run
 from engine.core.fold import fold
 from engine.core.result import result_of
 from engine.core.verdicts import Status
-from tests.support.agent_journals import AgentScript, connected, consulted
+from tests.support.agent_journals import FLAT, AgentScript, connected, consulted
 from tests.support.journals import seq_of, write_run
 
 FACTS = [
@@ -77,6 +77,15 @@ def test_an_agents_text_stays_text(cli, tmp_path, capfd):
         assert "# note<U+2028>import os" in page.text and "+    x<U+200B> = 1" in page.text
         assert "<script>x()</script>" in page.text and "can hide or reorder" in page.text
     assert log(events, tmp_path / "b", capfd).replace("\n", "").isprintable()
+
+
+def test_each_page_has_all_the_code_that_waits_at_a_gate(cli, tmp_path):
+    script, code = AgentScript("mcp"), [f"    x{n} = {n}" for n in range(300)]
+    script.turn()
+    script.edit(FLAT, "\n".join(code))
+    script.open_gate("it is missing")
+    for page in pages(cli, script.end(Status.WAITING, "at gate_01"), tmp_path):
+        assert all(f"+{said}" in page.text for said in code) and "NO SANDBOX. " in page.text
 
 
 def test_junit_has_the_figures(tmp_path):

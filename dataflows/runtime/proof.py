@@ -1,4 +1,4 @@
-"""Judges what a node answered in a rehearsal. It runs where the messages are, in the recorder."""
+"""Judges what a node answered in a rehearsal. It runs in the recorder, and in a relay."""
 
 import re
 from collections.abc import Mapping
@@ -23,37 +23,40 @@ def examine(order: Examine, heard: Mapping[str, Heard]) -> Examined:
     number = state[1]["round"]
     return Examined(
         misfits={
-            topic: _misfit(*heard[topic], owed, rows, joints)
+            topic: misfit(*heard[topic], owed, joints, rows)
             for topic, owed in order.topics.items()
             if topic in heard and heard[topic][1].get("round", number) == number
         }
     )
 
 
-def _misfit(
-    value: pa.Array, metadata: Mapping[str, Any], owed: Owed, rows: int, joints: int
+def misfit(
+    value: pa.Array, metadata: Mapping[str, Any], owed: Owed, joints: int, rows: int | None = None
 ) -> str:
+    """Without `rows` only its form is judged, as outside a rehearsal it may have no answer."""
     if absent := [key for key in owed.keys if key not in metadata]:
         return f"its metadata has no {' or '.join(absent)}"
     if not owed.columns:
         return ""
     if not isinstance(value, pa.StructArray):
         return f"it is an array of {value.type}, with none of {', '.join(owed.columns)}"
-    if len(value) != rows:
+    if rows not in (None, len(value)):
         return f"it has {len(value)} rows for {rows} environments"
     for name, form in owed.columns.items():
         if name not in value.type.names:
             return f"it has no column {name}"
-        if problem := _column_misfit(value.field(name), form, joints):
+        if problem := _column_misfit(value.field(name), form, joints, rows is not None):
             return f"{name} {problem}"
     return ""
 
 
-def _column_misfit(array: pa.Array, form: str, joints: int) -> str:
+def _column_misfit(array: pa.Array, form: str, joints: int, must_answer: bool) -> str:
     try:
         column = decode(pa.StructArray.from_arrays([array], ["column"]))["column"]
     except (ValueError, pa.ArrowException):
         return f"is ragged or has gaps, and should be {form}"
+    if not (must_answer or column.size):
+        return ""
     kind, *axes = re.findall(r"\w+", form)
     if axes[:1] == ["steps"] and column.ndim == len(axes):  # a single step needs no axis
         del axes[0]
@@ -65,6 +68,6 @@ def _column_misfit(array: pa.Array, form: str, joints: int) -> str:
     if not is_shaped or column.dtype.kind not in _KINDS[kind]:
         return f"is {array.type} in the shape {list(shape)}, and should be {form}"
     # Some rows may have no answer, such as where a camera cannot see the carton.
-    if kind == "float" and column.size and not np.isfinite(column).any():
+    if must_answer and kind == "float" and column.size and not np.isfinite(column).any():
         return "holds no finite number"
     return ""

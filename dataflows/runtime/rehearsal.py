@@ -4,7 +4,6 @@ import time
 from collections.abc import Callable, Mapping
 
 from dataflows.graph.bench import Bench
-from dataflows.graph.file import Graph, Node
 from dataflows.runtime.dispatch import Dispatch, silent_node
 from dataflows.runtime.instance import Instance, Lane, ticks
 from dataflows.runtime.messages import Cue, Examine, Examined, Glimpse, Owed
@@ -14,19 +13,6 @@ from engine.core.observation import Fault, FaultKind
 from engine.core.runner import Job
 
 _POLL_S = 0.005
-_KEYS = {"round": ("round",), "step": ("round", "tick")}
-
-
-def owed_by(bench: Bench, graph: Graph, node: Node) -> dict[str, Owed]:
-    """The outputs that have a rate. An untyped node owes something on each that another reads."""
-    if (manifest := bench.manifest_of(node)) is None:
-        read = {topic for other in graph.nodes for topic in other.sources.values()}
-        return {topic: Owed() for topic in node.topics if topic in read}
-    return {
-        f"{node.id}/{name}": Owed(columns=dict(port.columns), keys=_KEYS.get(str(port.rate), ()))
-        for name, port in manifest.outputs.items()
-        if port.rate and name in node.outputs
-    }
 
 
 class Rehearsal(Dispatch):

@@ -14,7 +14,8 @@ from dataflows.graph.manifest import Safety
 from dataflows.graph.written import WrittenNode
 from dataflows.runtime.instance import ticks
 from dataflows.runtime.messages import Cue, Owed
-from dataflows.runtime.rehearsal import Rehearsal, owed_by
+from dataflows.runtime.owing import owed_by
+from dataflows.runtime.rehearsal import Rehearsal
 from dataflows.runtime.startup import JOIN_S
 from dataflows.runtime.switchboard import Switchboard, edges_of
 from engine.core.code import version_of

@@ -31,7 +31,8 @@ Ending = tuple[FaultKind, str]
 
 class Relay:
     def __init__(self, order: Order) -> None:
-        self._order, self._screen, self._gauge = order, Screen(order.outputs), Gauge(order)
+        self._order, self._gauge = order, Gauge(order)
+        self._screen = Screen(order.outputs, order.joints)
         self._log, self._endings = Log(), SimpleQueue[Ending]()
         (inputs, to_child), (from_child, outputs) = os.pipe(), os.pipe()
         self._child = subprocess.Popen(

@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from dataflows.runtime.messages import Owed
 from engine.core.model import Record
 
 
@@ -10,7 +11,8 @@ class Order(Record):
     command: tuple[str, ...]
     cwd: Path
     env: dict[str, str]
-    outputs: tuple[str, ...]
+    outputs: dict[str, Owed]
+    joints: int
     memory_mb: int
     busy_s: float  # of processor time, between one input and the next
     stall_s: float  # at one input, after which its log says where it is

@@ -1,12 +1,14 @@
 """What a relay lets through from its node. Nothing that comes from there is trusted."""
 
 from collections import defaultdict
-from collections.abc import Collection, Mapping
+from collections.abc import Mapping
 from typing import Annotated, Literal
 
 import pyarrow as pa
 from pydantic import BaseModel, ConfigDict, Field, TypeAdapter, ValidationError
 
+from dataflows.runtime.messages import Owed
+from dataflows.runtime.proof import misfit
 from dataflows.runtime.relay.standin import wire
 from engine.core.model import spell
 
@@ -44,8 +46,8 @@ class UndeclaredError(RefusedError):
 
 
 class Screen:
-    def __init__(self, outputs: Collection[str]) -> None:
-        self._outputs = outputs
+    def __init__(self, outputs: Mapping[str, Owed], joints: int) -> None:
+        self._outputs, self._joints = outputs, joints
         self._types: dict[str, set[pa.DataType]] = defaultdict(set)
         self._answers, self._bytes = MOST_AHEAD, wire.LARGEST_BODY_BYTES  # that it may yet send
         self._arms: set[str] = set()
@@ -61,7 +63,7 @@ class Screen:
         try:
             said = _SAID.validate_json(header)
         except ValidationError:
-            raise RefusedError("sent metadata other than 64 numbers, texts or lists") from None
+            raise RefusedError("sent a malformed message, or over 64 keys of metadata") from None
         if said.kind != "output":
             return said, None
         self._answers -= 1
@@ -73,7 +75,11 @@ class Screen:
         if other := _arms_in(said.metadata) - self._arms:
             raise UndeclaredError(f"named {spell(min(other))} as the arm, which it is not")
         said.metadata = {k: v for k, v in said.metadata.items() if not _is_doras(k)}
-        return said, self._array(said.id, body)
+        value, owed = self._array(said.id, body), self._outputs[said.id]
+        stamps = {key: each for key, each in said.metadata.items() if type(each) is int}
+        if why := misfit(value, stamps, owed, self._joints):
+            raise RefusedError(f"sent on {said.id} what does not fit its schema: {why}")
+        return said, value
 
     def _array(self, output: str, body: bytes) -> pa.Array:
         try:

@@ -14,6 +14,8 @@ from dataflows.graph.bench import Bench
 from dataflows.graph.file import env_text
 from dataflows.graph.manifest import BUILT_IN_FOLDER, Manifest
 from dataflows.graph.written import WrittenNode, data_files, located, normal
+from dataflows.runtime.messages import Owed
+from dataflows.runtime.owing import owed_by
 from dataflows.runtime.private import LEAN_NODE, PYTHON
 from dataflows.runtime.relay.order import Order, ending_file, stage_folder
 from engine.core.errors import BlockedError
@@ -60,12 +62,14 @@ def stage(stem: Path, bench: Bench, node: WrittenNode) -> tuple[str, ...]:
         )
         command, cwd, library = sandbox.command([*start, *words], cwd), folder, _INSIDE
     paths = str(library), env.get("PYTHONPATH"), python.user_site
+    owed = owed_by(bench, bench.graph, node)
     order = Order(
         node=node.id,
         command=command,
         cwd=cwd,
         env=env | {"PYTHONPATH": ":".join(filter(None, paths))},
-        outputs=node.outputs,
+        outputs={name: owed.get(f"{node.id}/{name}", Owed()) for name in node.outputs},
+        joints=len(bench.settings.arm.joints),
         memory_mb=code.memory_mb,
         busy_s=bench.profile.runner.timeout_s,
         stall_s=bench.settings.simulator.silence_s / 2,

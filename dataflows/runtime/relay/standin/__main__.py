@@ -90,6 +90,8 @@ if __name__ == "__main__":
     try:
         _run(sys.argv[1:])
     except Exception as error:
-        traceback.print_exc()
+        told = traceback.TracebackException.from_exception(error)
+        told.stack[:] = _without_ours(told.stack)
+        print(*told.format(), sep="", end="", file=sys.stderr)
         print(_summary(error), file=sys.stderr, flush=True)
         os._exit(1)  # whatever threads it has left

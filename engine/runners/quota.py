@@ -40,10 +40,11 @@ class Meter:
     def is_overrun(self) -> bool:
         if (began_s := time.monotonic()) >= self._due_s:
             tree, most_mb = started_by(os.getpid()), self._quota.memory_mb
-            if is_over_memory(tree, most_mb):
+            on_disk, in_memory = _nameless_bytes(tree, self._quota.folder)
+            if in_memory > most_mb << 20 or is_over_memory(tree, most_mb):
                 limit = "the limit set by code.memory_mb"
                 self._found["over_memory"] = f"its processes took over {most_mb} MB, {limit}"
-            self._inspect(_nameless_bytes(tree, self._quota.folder), is_over=False)
+            self._inspect(on_disk, is_over=False)
             self._due_s = began_s + max(LOOK_S, _RESTS * (time.monotonic() - began_s))
         return bool(self._found)
 
@@ -109,13 +110,14 @@ def _memory(tree: list[psutil.Process], *, shared_once: bool) -> int:
     return total
 
 
-def _nameless_bytes(tree: list[psutil.Process], folder: str) -> int:
-    """Of files that it has deleted and holds open, on the folder's disk."""
+def _nameless_bytes(tree: list[psutil.Process], folder: str) -> tuple[int, int]:
+    """Of open files that have no name: on the folder's disk, and elsewhere, which is memory."""
     disk, sizes = Path(folder).parent.stat().st_dev, {}
     for process in tree:
         with suppress(OSError):
             for descriptor in Path(f"/proc/{process.pid}/fd").iterdir():
                 with suppress(OSError):
-                    if (found := descriptor.stat()).st_dev == disk and not found.st_nlink:
-                        sizes[found.st_ino] = found.st_blocks * 512
-    return sum(sizes.values())
+                    if not (found := descriptor.stat()).st_nlink:
+                        sizes[found.st_dev, found.st_ino] = found.st_blocks * 512
+    on_disk = sum(size for (device, _), size in sizes.items() if device == disk)
+    return on_disk, sum(sizes.values()) - on_disk

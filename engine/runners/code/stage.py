@@ -84,8 +84,10 @@ class Stage:
             mounts = {self._folder: self._copy_of(self._folder)}
             if not cwd.is_relative_to(self._folder):
                 mounts[cwd] = self._copy_of(cwd)
-            seen = {"reads": reads, "writes": [run.out], "mounts": mounts, "hidden": self._hidden}
-            argv, cwd = replace(sandbox, **seen).command(argv, cwd), Path("/")  # type: ignore[arg-type]
+            sandbox = replace(
+                sandbox, reads=reads, writes=[run.out], mounts=mounts, hidden=self._hidden
+            )
+            argv, cwd = sandbox.command(argv, cwd), Path("/")
         env["PYTHONPATH"] = os.pathsep.join(filter(None, (*map(str, self._witness), *paths)))
         env["PYTHONDONTWRITEBYTECODE"] = "1"
         quota = Quota(str(run.out), code.memory_mb, code.disk_mb)

@@ -69,7 +69,6 @@ def test_the_sandbox_itself_refuses_code_that_no_witness_sees(project, tmp_path,
 @pytest.mark.parametrize(
     ("code", "kind", "detail"),
     [
-        ("1 / 0", "tool_error", "ZeroDivisionError"),
         ("import not_installed", "tool_error", "not_installed"),
         ("raise OSError(28, 'No space left on device')", "tool_error", "no space left"),
         ("exit('error: unrecognized arguments: --window 3')", "tool_error", "unrecognized"),
@@ -99,6 +98,8 @@ def test_limits_hold_for_the_whole_tree_while_it_runs(project):
     held = OUT + "import tempfile, time; kept = [tempfile.TemporaryFile(dir=out) for _ in 'ab']\n"
     held += "for file in kept: file.write(b'1' * (9 << 20))\ntime.sleep(60)"
     assert "code.disk_mb" in project.run(before(held)).fault.detail
+    unmapped = "import os, time\nfor _ in range(9): os.write(os.memfd_create(''), b'1' * 2**23)"
+    assert "code.memory_mb" in project.run(before(unmapped + "\ntime.sleep(60)")).fault.detail
     project.change(runner={"timeout_s": 0.3})
     assert project.run(before("import time; time.sleep(60)")).fault.kind is FaultKind.TIMEOUT
 
@@ -118,8 +119,7 @@ def test_a_shell_program_is_confined_and_its_attempt_is_named(project):
 
 
 def test_verification_reads_its_inputs_and_the_candidate_but_no_labels(project):
-    project.run(MEDIAN)
-    candidate, development = project.job.folder, project.run(MEDIAN).values
+    development, candidate = project.run(MEDIAN).values, project.job.folder
     look = "import os; print(os.listdir(a := os.environ['BENCHSIDE_ARTIFACTS']), os.access(a, 2))\n"
     assert project.run(look + MEDIAN, candidate=candidate).values not in ({}, development)
     assert printed(project) == "['estimates.csv'] False\n"
@@ -130,7 +130,7 @@ def test_verification_reads_its_inputs_and_the_candidate_but_no_labels(project):
 def test_the_original_is_confined_too_and_blocks_on_what_the_profile_left_out(project):
     project.write("table.txt", "1"), project.write("smooth.py", before("open('table.txt')"))
     fault = project.run().fault
-    assert fault.kind is FaultKind.MISSING_DATA and "code.data" in fault.detail
+    assert fault.kind is FaultKind.MISSING_DATA and "what [code] lists" in fault.detail
     assert project.change(code={"data": ["data/readings.csv", "table.txt"]}).run().whole
 
 

@@ -14,9 +14,9 @@ from dataflows.runtime.inspection import inspect
 from dataflows.runtime.results import count_failures, hash_records, measure, write_episodes
 from dataflows.runtime.swap import Outcome
 from dataflows.runtime.warm import WarmGraph
-from engine.core.code import CODE, ORIGINAL
+from engine.core.code import why_not_written
 from engine.core.contract import Profile
-from engine.core.errors import BlockedError
+from engine.core.errors import BadInputError, BlockedError
 from engine.core.live import Interest, Interlock, Live, Motion, stop_latch
 from engine.core.observation import CAMERA, Fault, Observation, Swap
 from engine.core.runner import LEASE_S, Job
@@ -160,8 +160,11 @@ class DataflowRunner:
         return None
 
     def _graph_of(self, job: Job) -> Graph:
-        if not job.written and (version := job.config.get(CODE, ORIGINAL)) != ORIGINAL:
-            raise BlockedError(f"{version} is an agent's code; take it with `benchside apply`")
+        """Raises `BadInputError` or `BlockedError`, for code that cannot run here."""
+        if why := why_not_written(job.config, job.written):
+            raise BadInputError(why)
+        if job.written and not job.may_run_bare and (why := self.why_no_sandbox()):
+            raise BlockedError(f"code that an agent wrote needs a sandbox, and {why}")
         graph = self._bench.graph_for(job.config)
         return with_code(self._bench, graph, job.written, job.may_run_bare)
 

@@ -112,7 +112,7 @@ def _weight(array: pa.Array, depth: int) -> int:
     if depth > _DEEPEST or array.type.num_fields > _MOST_FIELDS:
         raise ValueError(f"it may nest {_DEEPEST} deep, with {_MOST_FIELDS} columns")
     if isinstance(array, pa.StructArray):
-        parts = [array.field(index) for index in range(array.type.num_fields)]
+        parts = [array.field(index) for index, _ in enumerate(array.type.names)]  # each is text
     elif type(array) in _LISTS:
         parts = [array.values]
     elif any(is_kind(array.type) for is_kind in _LEAVES):

@@ -18,7 +18,6 @@ from dataflows.runtime.messages import Owed
 from dataflows.runtime.owing import owed_by
 from dataflows.runtime.private import LEAN_NODE, PYTHON
 from dataflows.runtime.relay.order import Order, ending_file, stage_folder
-from engine.core.errors import BlockedError
 from engine.core.secrets import is_secret, redacted
 from engine.runners.interpreter import interpreter
 from engine.runners.sandbox import Sandbox, clean_environment, why_no_sandbox
@@ -33,8 +32,7 @@ def stage(stem: Path, bench: Bench, node: WrittenNode) -> tuple[str, ...]:
     """Returns the relay's command. Raises `BlockedError`."""
     manifest, code, home = bench.manifest_of(node), bench.profile.code, bench.home
     assert manifest and manifest.interpreter and code
-    if (why := why_no_sandbox()) and not node.may_run_bare:
-        raise BlockedError(f"{node.id} is an agent's code, and there is no sandbox: {why}")
+    is_bare = node.may_run_bare and bool(why_no_sandbox())
     folder, cwd = stage_folder(stem), normal(manifest.folder)
     copy, library = folder / "copy", folder / "library"
     shutil.copytree(_STANDIN, library / "dora", ignore=shutil.ignore_patterns("__pycache__"))
@@ -43,7 +41,7 @@ def stage(stem: Path, bench: Bench, node: WrittenNode) -> tuple[str, ...]:
     words = ["-m", manifest.run.module] if manifest.run.module else [str(manifest.script)]
     words += [*manifest.run.args, *shlex.split(node.args)]
     start, env = [str(python.program), "-m", "dora"], _environment(manifest, node)
-    if why:
+    if is_bare:
         words = [word.replace(f"{home}/", f"{copy}/") for word in words]
         env = {name: value.replace(f"{home}/", f"{copy}/") for name, value in env.items()}
         for path, place in _places(uncopied, home, copy):

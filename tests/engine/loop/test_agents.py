@@ -6,6 +6,7 @@ from engine.core.agent import Ask
 from engine.core.code import CODE, Edit, edited
 from engine.core.consulting import ModelRequested
 from engine.core.errors import BadInputError
+from engine.core.observation import Fault, Observation
 from engine.core.profile import load_profile
 from engine.core.verdicts import Status
 from engine.loop import planning
@@ -140,6 +141,23 @@ def test_a_gate_shows_the_diff_and_only_it_lets_code_run_bare(coded, lack, revie
 
     # An approval that was given with a sandbox does not serve once that has gone.
     assert again(Coded("it is missing")) == ([True] if lack else [])
+
+
+def test_code_that_faults_in_verification_is_dropped(coded):
+    class Shy(Coded):
+        def run(self, job):
+            count, fault = len(job.seeds), Fault(kind="node_crash", node="grasp", detail="it ended")
+            if job.candidate:
+                return Observation(episodes=count, metrics={}, fault=fault)
+            return super().run(job)
+
+    campaign = coded(Shy(), "none")
+    with in_background(campaign) as until:
+        until(asking)
+        campaign.submit(ask(set={"speed": 0.6, GRIP: 30}, edits=FIRMER.edits), "agent")
+        until(lambda state: state.verifications and (state.is_asking or state.status))
+    assert len(campaign.state.verifications) == 1 and campaign.state.status is Status.STOPPED
+    assert any(r.strategy.startswith("drop the candidate") for r in campaign.state.recoveries)
 
 
 def test_an_edit_keeps_a_files_own_line_endings_and_needs_one_match():

@@ -11,11 +11,13 @@ from pydantic import Field
 from console.agents.stored import Stored
 from engine.agents.toolbox import Reply
 from engine.agents.tools import LONGEST_WAIT_S
+from engine.core.code import CODE, ORIGINAL
 from engine.core.contract import RunnerKind
 from engine.core.errors import BadInputError
 from engine.core.model import Record
 from engine.core.verdicts import ExitCode, Status
 from engine.core.wording import command
+from engine.runners.sources import hash_files
 from engine.runners.tree import own_python
 from engine.skills.library import Library
 
@@ -36,9 +38,10 @@ class Registration:
             raise BadInputError(f"there is already a skill {name}; choose another name")
         self.name = name
         self._out, self._log = TemporaryFile(), TemporaryFile()  # noqa: SIM115
+        own_files = [f"--set={CODE}={ORIGINAL}"] if run.state.code else []
         python, env = own_python("benchside_main")
         self._process = subprocess.Popen(
-            [*python, "skills", "register", name, f"--run={run.out}", "--json"],
+            [*python, "skills", "register", name, f"--run={run.out}", "--json", *own_files],
             env=env,
             stdin=subprocess.DEVNULL,  # so that it asks nobody for an approval
             stdout=self._out,
@@ -87,13 +90,14 @@ def _check_verified(run: Stored) -> None:
     verified = state.experiment(next(passed, None))
     if not verified or state.status is not Status.ACHIEVED:
         raise BadInputError("only a campaign that ended as achieved has a skill to register")
-    if state.written(verified.config):
+    written = state.written(verified.config)
+    files = {run.profile_path.parent / name: text for name, text in written.items()}
+    if any(not f.is_file() or f.read_bytes() != text.encode() for f, text in files.items()):
         raise BadInputError(
-            "it has code that you wrote, which is no node of the user's yet; ask the operator to "
-            f"read it, take it with `{command('apply', run.out)}`, and register it"
+            "a skill is made of the user's own files; ask the operator to read your code and "
+            f"take it with `{command('apply', run.out)}`, then call this again"
         )
-    now = Bench.load(state.profile, run.profile_path).hash_sources()
-    if changed := [
-        name for name in now | state.sources if now.get(name) != state.sources.get(name)
-    ]:
+    bench = Bench.load(state.profile, run.profile_path)
+    then, now = state.sources | hash_files(files, bench.graph_path.parent), bench.hash_sources()
+    if changed := [name for name in now | then if now.get(name) != then.get(name)]:
         raise BadInputError(f"{Path(changed[0]).name} has changed since it was verified")

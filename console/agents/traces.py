@@ -72,7 +72,7 @@ def _overview(job: RecordedJob, episodes: list[Episode]) -> Reply:
         experiment=job.name,
         outcomes=dict(seen),
         episodes=[_episode(e) for e in sorted(places, key=places.__getitem__)[:_MOST_EPISODES]],
-        topics=job.topics,
+        topics=job.topics or "none were recorded",
         gaps=[str(gap) for gap in job.gaps(thorough=False)[:_MOST_GAPS]],
     )
 

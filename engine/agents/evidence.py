@@ -24,6 +24,7 @@ from engine.runners.attempt import STDERR, STDOUT
 from engine.runners.logs import last_lines
 
 _BEST, _FEW = 3, 5
+_LONGEST_EDIT = 3000
 
 
 class Looking(Record):
@@ -101,10 +102,12 @@ def experiment_named(state: CampaignState, name: str) -> Experiment:
 
 
 def in_full(state: CampaignState, out: Path, experiment: Experiment) -> Reply:
-    seen = experiment.observation
+    seen, parent = experiment.observation, state.experiment(experiment.parent_id)
+    edit = state.code_diff(parent.config if parent else {}, experiment.config)
     return present(
         id=experiment.id,
         config=experiment.config,
+        edit="\n".join(edit)[:_LONGEST_EDIT],
         **_origin(experiment),
         running=seen is None,
         superseded=experiment.superseded,

@@ -1,6 +1,7 @@
 """The registry, graph, trace and skill tools. Episodes are synthetic, and traces are made up."""
 
 import json
+import shutil
 import sys
 
 import pytest
@@ -9,10 +10,13 @@ from console import campaigns, inputs
 from console.agents import skills
 from console.agents.equipping import toolbox_for
 from console.agents.relay import Relay
+from console.code.applying import apply_run
 from dataflows.graph.bench import Bench
+from engine.core.code import CODE, ORIGINAL
 from engine.skills.library import Library
 from tests.support.campaigns import in_background
-from tests.support.pick import copy_pick
+from tests.support.pick import PICK, copy_pick
+from tests.support.rig import approving
 from tests.support.synthetic import SyntheticRunner, Truth
 from tests.support.traces import record
 
@@ -24,6 +28,7 @@ def campaign_on(monkeypatch, profile, out, landscape):
     def open_runner(profile, path):
         runner = SyntheticRunner(landscape)
         runner.sources = Bench.load(profile, path).hash_sources()
+        runner.why_no_sandbox = lambda: ""
         return runner
 
     monkeypatch.setattr(inputs, "open_runner", open_runner)
@@ -84,15 +89,23 @@ def test_traces_know_only_development_experiments(use, name):
     assert "no development experiment" in use("traces", experiment=name)["error"]
 
 
+@pytest.fixture(autouse=True)
+def own_library(tmp_path, monkeypatch):
+    monkeypatch.setenv("BENCHSIDE_SKILLS_DIR", str(tmp_path / "library"))
+
+
+def registrar(run):
+    relay = Relay(run)
+    return lambda name: relay.call("register_skill", {"name": name}, "mcp")
+
+
 @pytest.fixture
 def verified(tmp_path, monkeypatch):
-    monkeypatch.setenv("BENCHSIDE_SKILLS_DIR", str(tmp_path / "library"))
     path = copy_pick(tmp_path / "lab", lambda table: table.update(goal=GOAL))
     campaign = campaign_on(monkeypatch, path, tmp_path / "run", lambda _: SOUND)
-    relay = Relay(campaign.out)
-    assert "ended as achieved" in relay.call("register_skill", {"name": "early"}, "mcp")["error"]
+    assert "ended as achieved" in registrar(campaign.out)("early")["error"]
     assert campaign.run().status == "achieved"
-    return lambda name: relay.call("register_skill", {"name": name}, "mcp")
+    return registrar(campaign.out)
 
 
 def evaluate_on(monkeypatch, truth):
@@ -109,10 +122,29 @@ def finished(register, name):
     return next(r for _ in range(9) if (r := register(name)).get("state") != "evaluating")
 
 
-def test_a_verified_result_is_evaluated_afresh_and_waits_for_the_operator(verified, monkeypatch):
+def test_a_written_node_becomes_a_skill_only_by_way_of_the_operator(tmp_path, monkeypatch):
+    lab = shutil.copytree(PICK.parents[1] / "examples/grasp", tmp_path / "lab")
+    path = lab / "profile.toml"  # the synthetic runner has no clamped_rate
+    path.write_text(path.read_text().replace("clamped_rate", "clamps_per_episode"))
+    landscape = lambda config: POOR if config[CODE] == ORIGINAL else SOUND  # noqa: E731
+    campaign = campaign_on(monkeypatch, lab, tmp_path / "run", landscape)
+    campaign.set_attended(True)
+    ask = {
+        "edits": [{"file": "nodes/lab-grasp.py", "old": "min(length, breadth)", "new": "length"}],
+        "because": "fingers at the ends avoid neighbours",
+        "metric": "success_rate",
+        "expect": 1,
+    }
+    with in_background(approving(campaign)) as until:
+        until(lambda state: state.is_asking)
+        assert toolbox_for(campaign).use("propose", ask, "agent")["accepted"]
+        until(lambda state: state.status)
     evaluate_on(monkeypatch, SOUND)
-    assert "cannot name a skill" in verified("--replace")["error"]
-    reply = finished(verified, "shelf")
+    register = registrar(campaign.out)
+    assert "benchside apply" in register("shelf")["error"]
+    assert apply_run(campaign.out, None, True, None, False) == 0
+    assert "cannot name a skill" in register("--replace")["error"]
+    reply = finished(register, "shelf")
     assert reply["state"] == "waiting" and "skills approve shelf" in reply["next"]
     assert Library().names() == ["shelf"] and Library().decision("shelf") is None
 

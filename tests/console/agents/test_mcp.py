@@ -19,6 +19,7 @@ from console.control.entry import listening
 from console.control.finding import running_in
 from console.control.grants import Grants
 from engine.loop.stored import read_state
+from tests.support import rig
 from tests.support.campaigns import create, in_background, lines
 from tests.support.programs import GOOD, Lab
 
@@ -117,8 +118,8 @@ def live(tmp_path):
     """Starts a synthetic campaign in this process, behind its real channel."""
     with ExitStack() as held:
 
-        def start(name, **tables):
-            campaign = create(tmp_path / name, planner="mcp", attended=True, **tables)
+        def start(name, create=create, **options):
+            campaign = create(tmp_path / name, planner="mcp", attended=True, **options)
             campaign.entry = entry = held.enter_context(ExitStack())
             listener = entry.enter_context(listening(campaign.out, name, Grants()))
             entry.callback(Channel(campaign, Path(listener.getsockname()).parent).close)
@@ -148,6 +149,15 @@ def test_the_channel_takes_no_order(live):
             assert "error" in json.loads(answers.readline())
     assert calls(Relay(None))("wait", seconds=0)["status"] == "at_gate"
     assert campaign.state.open_gate and path.stat().st_mode & 0o777 == 0o600
+
+
+def test_at_a_rig_it_only_reads_the_journal_and_nothing_is_armed(live):
+    campaign, call = live("rig", rig.create, rig=rig.ScriptedRig()), calls(Relay(None))
+    assert call("wait")["status"] == "at_gate" and campaign.state.open_gate.hardware
+    for tool in TOOLS.keys() - {"wait"}:
+        assert "error" in call(tool, arm=True, approved=True)
+    assert call("evidence")["verification"][0]["outcome"] == "passed"
+    assert campaign.state.open_gate and not lines(campaign.out, "tool_used")
 
 
 def test_it_changes_campaigns_only_when_asked(live):

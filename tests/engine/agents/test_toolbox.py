@@ -94,6 +94,7 @@ def test_code_is_read_in_pages_and_checked_before_it_runs(tmp_path):
         assert use("propose", **edit("return 2"))["accepted"]
         use("wait")
         assert "return 2" in use("read_code", experiment="exp_02")["text"]
+        assert "+    return 2" in use("evidence", experiment="exp_02")["edit"]
         assert CODE not in use("suggest")["set"]
 
 

@@ -10,6 +10,12 @@ from engine.core.wording import against_limit, fault_text
 from panels import wording
 from panels.agent_wording import did
 
+_STAGES = {
+    "opening": "is being opened",
+    "ready": "is ready",
+    "called_off": "was not opened, as the campaign was stopped",
+    "unavailable": "is unavailable",
+}
 _CONSOLE = {
     "attached": "attached a console",
     "detached": "detached their console",
@@ -136,8 +142,7 @@ def _of_agents(event: ev.Event) -> str:
         case ToolUsed() | ModelAnswered():
             return did(event)
         case ModelNoted():
-            stage = "loading" if event.stage == "opening" else event.stage.replace("_", " ")
-            return f"Model {event.model}: {stage}"
+            return f"The model {event.model} {_STAGES[event.stage]}"
         case ModelRequested():
             reserved = wording.count(event.reserved_tokens, "token")
             return f"Request {event.request} to {event.model}, with {reserved} reserved"

@@ -50,8 +50,8 @@ def tell(event: ev.Event, state: CampaignState, best: Best = wording.best_value)
             return ["", f"The planner is told: {event.briefing}"]
         case AgentAsked() | ToolUsed() | ModelAnswered():
             return tell_agent(event, state)
-        case ModelNoted(stage="opening"):
-            return ["", caption(event)]
+        case ModelNoted(stage="opening"):  # a download may take minutes
+            return indent([caption(event)])
         case ev.ProposalBlocked():
             return ["", caption(event) + _stalled(state)]
         case ev.SelectionMade() if event.fate is not Fate.ROLLED_BACK:  # its recovery tells that

@@ -14,10 +14,10 @@ from engine.core.verdicts import Status
 from engine.core.wording import command
 from panels import diffs, wording
 
+CONNECTING = "Add `benchside mcp` to the agent's MCP servers."
 NO_SANDBOX = "NO SANDBOX"
 BARE_RISK = "The agent's code would run with all your rights: files, network, devices and secrets."
 
-_RUN = Path("RUN")
 _LONGEST, _LONGEST_ARGUMENTS = 240, 72
 
 
@@ -27,6 +27,13 @@ def has_model(state: CampaignState) -> bool:
 
 def let_run_bare(state: CampaignState) -> list[Gate]:
     return [gate for gate in state.gates if gate.approved and gate.is_bare]
+
+
+def awaiting(gate: Gate) -> str:
+    """What stands above a gate's diff in a document."""
+    bare = f"{NO_SANDBOX}. {BARE_RISK} " * gate.is_bare
+    what = f"At {gate.id}, against the original: {diffs.extent(gate.changes)}."
+    return f"{bare}{what} {diffs.unusual(gate.changes)}".rstrip()
 
 
 def stopped(state: CampaignState) -> list[tuple[str, str]]:
@@ -48,13 +55,11 @@ def stops(state: CampaignState) -> str:
 
 def waiting_for(state: CampaignState) -> str:
     """Empty unless the next move is the agent's."""
+    if state.work.is_opening:
+        return "opening model"
     if not state.is_asking:
         return ""
     return "waiting for agent" if state.planner == MCP else "waiting for model"
-
-
-def connecting(folder: Path | None) -> str:
-    return command("mcp", folder or _RUN)
 
 
 def applying(state: CampaignState, folder: Path | None) -> list[str]:
@@ -62,7 +67,9 @@ def applying(state: CampaignState, folder: Path | None) -> list[str]:
     if not (changed := diffs.of_best(state)):
         return []
     what = f"{state.best_valid_id}'s {'unverified ' * (state.status is not Status.ACHIEVED)}code"
-    return [f"To apply {what} ({diffs.extent(changed)}): {command('apply', folder or _RUN)}"]
+    named = [] if state.status is Status.ACHIEVED else [str(state.best_valid_id)]
+    how = command("apply", folder or Path("RUN"), *named)
+    return [f"To apply {what} ({diffs.extent(changed)}): {how}"]
 
 
 def short(said: str, most: int = _LONGEST) -> str:
@@ -84,7 +91,8 @@ def _used(act: ToolUsed) -> str:
 def _answered(act: ModelAnswered) -> str:
     tokens = wording.count(act.tokens, "token")
     if act.outcome == "answered":
-        return f"Request {act.request} answered{act.model and f' by {act.model}'}, for {tokens}"
+        said = f"Request {act.request} answered{act.model and f' by {act.model}'}, for {tokens}"
+        return said + (act.detail and f"; {act.detail}")
     if act.outcome == "failed":
         return f"Request {act.request} failed{f', for {tokens}' * bool(act.tokens)}: {act.detail}"
     return f"Request {act.request} has an unknown outcome, and is charged {tokens}: {act.detail}"

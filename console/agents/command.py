@@ -23,9 +23,8 @@ def mcp(
         return typer.echo(text, nl=False)
     import os
 
-    from hardware.rigs.extras import require
-
     from engine.core.errors import BadInputError
+    from engine.core.extras import require
 
     require("mcp", "mcp", "`benchside mcp`")
     if run and run.is_file():

@@ -24,6 +24,7 @@ from engine.runners.attempt import STDERR, STDOUT
 from engine.runners.logs import last_lines
 
 _BEST, _FEW = 3, 5
+_LONGEST_EDIT = 3000
 
 
 class Looking(Record):
@@ -48,7 +49,7 @@ def evidence(state: CampaignState, out: Path, looking: Looking) -> Reply:
     return present(
         campaign=f"{profile.name}: {profile.description}".removesuffix(": "),
         **standing(state),
-        briefing=view.briefing,
+        briefing=not state.status and view.briefing,
         goal=view.goal.model_dump(mode="json", exclude_defaults=True),
         parameters={name: _param(p) for name, p in view.params.items() if not p.is_code},
         most_changes_at_once=profile.search.max_changes,
@@ -63,14 +64,15 @@ def evidence(state: CampaignState, out: Path, looking: Looking) -> Reply:
     )
 
 
-def news(state: CampaignState, out: Path) -> Reply:
+def news(state: CampaignState, out: Path, awaited: str | None = None) -> Reply:
     """What has happened lately, for an agent that has seen the rest."""
     view = view_of(state)
-    recent = {experiment.id for experiment in state.experiments[-2:]}
+    latest = state.experiments[-max(2, state.profile.runner.parallel) :]
+    recent = [each.config for each in (*latest, state.experiment(awaited)) if each]
     return present(
         **standing(state),
-        briefing=view.briefing,
-        results=[_result(state, trial) for trial in view.trials if trial.id in recent],
+        briefing=not state.status and view.briefing,
+        results=[_result(state, trial) for trial in view.trials if trial.config in recent],
         rejected_at_gate=setbacks(state)["rejected_at_gate"],
         last_output=_failed_output(state, out),
     )
@@ -100,10 +102,12 @@ def experiment_named(state: CampaignState, name: str) -> Experiment:
 
 
 def in_full(state: CampaignState, out: Path, experiment: Experiment) -> Reply:
-    seen = experiment.observation
+    seen, parent = experiment.observation, state.experiment(experiment.parent_id)
+    edit = state.code_diff(parent.config if parent else {}, experiment.config)
     return present(
         id=experiment.id,
         config=experiment.config,
+        edit="\n".join(edit)[:_LONGEST_EDIT],
         **_origin(experiment),
         running=seen is None,
         superseded=experiment.superseded,

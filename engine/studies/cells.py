@@ -7,6 +7,7 @@ from engine.core import events as ev
 from engine.core.errors import BadInputError
 from engine.core.fold import fold
 from engine.core.rig import Purpose
+from engine.core.state import CampaignState
 from engine.core.tally import pooled
 from engine.core.verdicts import Status
 from engine.evidence.audit import audit
@@ -66,6 +67,7 @@ def cell_of(design: Design, slot: Slot, given: Treatment, run: Audited, key: Key
         Rule.UNATTESTED: run.standing == Rule.UNATTESTED,
         Rule.BLOCKED: run.status == Status.BLOCKED,
         Rule.INTERRUPTED: facts and any(isinstance(e, ev.CampaignResumed) for e in facts.events),
+        Rule.OUTAGE: facts and _was_cut_short(facts.state),
     }
     return Cell(
         **slot._asdict(),
@@ -73,7 +75,7 @@ def cell_of(design: Design, slot: Slot, given: Treatment, run: Audited, key: Key
         head=run.head,
         audit=run.standing,
         reasons=run.reasons,
-        excluded=next((rule for rule in design.exclude if applies[rule]), None),
+        excluded=next((rule for rule in (*design.exclude, Rule.OUTAGE) if applies[rule]), None),
         values=values,
         failed=tuple(missing),
         skill=facts.state.skill.card_hash if facts and facts.state.skill else None,
@@ -81,6 +83,11 @@ def cell_of(design: Design, slot: Slot, given: Treatment, run: Audited, key: Key
         models=facts.state.work.returned if facts else (),
         revisions=facts.state.work.revisions if facts else (),
     )
+
+
+def _was_cut_short(state: CampaignState) -> bool:
+    """Whether its model's budget ran out, with some of it gone on requests that had no answer."""
+    return bool(state.exhausted and state.work.failed + state.work.unknown)
 
 
 def _of_candidate(facts: Facts, param: str, code: str) -> Facts:

@@ -30,6 +30,7 @@ class Rule(StrEnum):
     UNATTESTED = "unattested"
     BLOCKED = "blocked"
     INTERRUPTED = "interrupted"
+    OUTAGE = "outage"  # the one that applies unasked
 
 
 class Layer(Record):

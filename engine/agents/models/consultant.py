@@ -37,7 +37,8 @@ class _Consultant:
         with suppress(CalledOffError, NothingLeftError), self._line.noting_trouble():
             is_there = self._line.open(is_called_off)
             while not is_there:  # some servers answer to names that they do not list
-                request = self._line.request(Exchange(_GREETING))
+                self._line.open(is_called_off)  # again, after a request that was lost
+                request = self._line.request(Exchange(_GREETING | self._left()))
                 is_there = self._line.send(request, is_called_off) is not None
 
     def consult(self, is_called_off: Callable[[], bool]) -> None:
@@ -92,9 +93,13 @@ class _Consultant:
         state = self._campaign.state
         tool = self._toolbox.tools["evidence"]  # not through `use`, as the model did not call it
         evidence = bounded(tool.run(self._campaign, tool.arguments(**looking), state.planner))
-        budget, spent = state.profile.model, state.spending
+        return evidence | self._left()
+
+    def _left(self) -> Reply:
+        """With this, no exchange opens as an earlier one did."""
+        budget, spent = self._campaign.state.profile.model, self._campaign.state.spending
         left = {"requests": budget.calls - spent.calls, "tokens": budget.tokens - spent.tokens}
-        return evidence | {"left_for_you": left}
+        return {"left_for_you": left}
 
     def _act_on(self, answer: Answer) -> Turn:
         state, replies = self._campaign.state, []

@@ -192,11 +192,13 @@ def test_a_providers_key_goes_to_no_address_in_a_profile(lab, api, monkeypatch):
     assert state.status is Status.ACHIEVED and server.keys == {"none"}
 
 
-def test_a_name_that_the_server_does_not_list_is_tried_once_and_counted(lab):
-    with Provider("openai", Says(text="Yes."), PROPOSES, takes_any_name=True) as server:
+def test_a_name_that_the_server_does_not_list_is_tried_and_counted(lab, monkeypatch):
+    monkeypatch.setattr(line, "FIRST_WAIT_S", 0)
+    with Provider("openai", p.DROP, Says(text="Yes."), PROPOSES, takes_any_name=True) as server:
         assert campaign_on(lab, server, "unlisted").run().status is Status.ACHIEVED
     types = [event["type"] for event in lines(lab.out, "model_answered", "experiment_started")]
-    assert types == ["model_answered", "experiment_started"] * 2
+    assert types == ["model_answered", *["model_answered", "experiment_started"] * 2]
+    assert server.bodies[0] != server.bodies[1]
 
 
 @both
@@ -279,20 +281,34 @@ STUDY = {
 }
 
 
-def test_a_study_is_not_run_without_its_model_and_keeps_the_planner_it_was_given(lab):
+@pytest.fixture
+def conduct(lab):
     (path := lab.folder / "study.toml").write_text(tomli_w.dumps(STUDY))
     (ledger := Ledger(lab.folder / "out")).folder.mkdir()
 
-    def conduct(*planners):
+    def given(*planners):
         plan = load_plan(path, planners)
         with ledger.held(plan.frozen, plan.text):
             return Study(plan, ledger, Worker(), print).run()
 
+    return given
+
+
+def test_a_budget_that_an_outage_took_is_no_loss_for_the_arm(lab, conduct):
+    with Provider("openai", Fails(503, headers=AT_ONCE)) as server:
+        lab.write(verify=ONCE, model={"base_url": server.url, "calls": 2})
+        record = conduct(f"openai:{p.MODEL}")
+    assert {cell.arm for cell in record.cells if cell.excluded == "outage"} == {"openai-scripted"}
+    assert record.comparisons[0].primary.pairs == 0
+
+
+def test_a_study_is_not_run_without_its_model_and_keeps_the_planner_it_was_given(lab, conduct):
     with Provider("openai", Says([("propose", {})]), PROPOSES, key=p.KEY) as server:
         lab.write(verify=ONCE, model={"base_url": server.url})
         with pytest.raises(UnfinishedError) as unfinished:
             conduct(f"openai:{p.MODEL}")
-        assert "not run" in unfinished.value.why.reason and not any(ledger.folder.glob("record*"))
+        assert "not run" in unfinished.value.why.reason
+        assert not (lab.folder / "out/record.json").exists()
         with pytest.raises(BadInputError, match="frozen: --planner"):
             conduct("openai:other")
         server.key = None

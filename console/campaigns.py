@@ -177,6 +177,10 @@ def _equipped(campaign: Campaign) -> Campaign:
         return survey(state, campaign.profile_path)
 
     campaign.pruner, campaign.surveying.survey = Cap(campaign.out), survey
+    if campaign.state.profile.is_reproduction:
+        from console.reproduce.annotated import annotate_at_end
+
+        annotate_at_end(campaign)
     if is_agent(campaign.state.planner):
         from console.agents.equipping import equip
 

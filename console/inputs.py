@@ -120,6 +120,10 @@ def refuse_talk(profile: Profile, path: Path) -> None:
 def open_runner(profile: Profile, path: Path) -> Runner:
     """Checks what the profile names, and starts nothing."""
     learn_secrets(profile, os.environ)
+    if profile.is_reproduction:
+        from engine.reproduce.runner import Reproducer
+
+        return Reproducer(profile, path, user_environ())
     if profile.runner.kind is RunnerKind.BENCH:
         from dataflows.repair.runner import WatchedRunner
 

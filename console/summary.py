@@ -78,6 +78,10 @@ def verdict(state: CampaignState, status: Status | None) -> str:
 
 
 def findings(state: CampaignState, folder: Path) -> list[str]:
+    if state.profile.is_reproduction:
+        from console.reproduce.telling import closing_lines
+
+        return closing_lines(state, folder)
     memory = memory_of(state)
     lines = [*spent(state, memory), *_best(state, memory, folder), *_best_observed(state, memory)]
     if state.verifications:

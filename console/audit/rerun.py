@@ -63,7 +63,7 @@ def _runner_for(first: Original, path: Path) -> Runner:
 
 def _observe(first: Original, runner: Runner, folder: Path, output: Output) -> Observation:
     profile = first.state.profile
-    job = Job(first.config, first.seeds, folder, first.state.flags)
+    job = Job(first.config, first.seeds, folder, first.state.flags, approved=first.state.approved)
 
     def work() -> Observation:
         try:

@@ -18,6 +18,9 @@ from engine.core.rig import Venue
 SUCCESS_RATE, CLAMPED_RATE = "success_rate", "clamped_rate"
 """What every rig's runner reports, and all that a task's does."""
 
+REPRODUCE = "benchside:reproduce"
+"""The command of a profile that `benchside reproduce` wrote. Its one argument is the plan."""
+
 NO_NODE = "none"
 """The value of a slot on a topic while no node is inserted there."""
 
@@ -434,6 +437,10 @@ class Profile(Record):
     def is_program(self) -> bool:
         """Whether each seed is one run of a program, as opposed to an episode at the bench."""
         return self.runner.kind is not RunnerKind.BENCH
+
+    @property
+    def is_reproduction(self) -> bool:
+        return (self.runner.command or ())[:1] == (REPRODUCE,)
 
     @property
     def unit(self) -> str:

@@ -1,6 +1,6 @@
 """The protocol between the loop and whatever runs an experiment."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Protocol, runtime_checkable
@@ -29,6 +29,7 @@ class Job:
     injections: tuple[Injection, ...] = ()
     written: Files = field(default_factory=dict)  # by an agent, in place of the user's files
     may_run_bare: bool = False  # an operator has let that code run with no sandbox
+    approved: frozenset[str] = frozenset()  # the subjects of the gates approved so far
 
 
 class Runner(Protocol):
@@ -93,6 +94,21 @@ class Confining(Protocol):
 
     def why_no_sandbox(self) -> str:
         """Empty where this machine has one."""
+
+
+@dataclass(frozen=True)
+class Permit:
+    subject: str  # an approval is bound to this, and lasts for as long as it is the same
+    question: str
+    lines: tuple[str, ...]
+
+
+@runtime_checkable
+class Gated(Protocol):
+    """A runner with gates of its own. It refuses a job whose `approved` lacks one."""
+
+    def permits(self) -> Sequence[Permit]:
+        """In the order of asking. Raises `BlockedError` where no job could run."""
 
 
 class RigRunner(Runner, Protocol):

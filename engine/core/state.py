@@ -287,6 +287,10 @@ class CampaignState:
         return f"proposal_{self.proposals}"
 
     @property
+    def approved(self) -> frozenset[str]:
+        return frozenset(gate.subject for gate in self.gates if gate.approved)
+
+    @property
     def rejected(self) -> tuple[Config, ...]:
         return tuple(gate.config for gate in self.gates if gate.bars_config)
 

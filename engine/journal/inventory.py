@@ -13,7 +13,9 @@ from engine.core import events as ev
 from engine.core.observation import Observation
 
 EXPERIMENTS, VERIFICATION, RIG, SOURCES = "experiments", "verification", "rig", "sources"
-PLACES = (EXPERIMENTS, VERIFICATION, RIG, SOURCES, "first.yml", "best.yml", "node_history.json")
+ANNOTATED = "annotated"
+_FILES = ("first.yml", "best.yml", "node_history.json")
+PLACES = (EXPERIMENTS, VERIFICATION, RIG, SOURCES, ANNOTATED, *_FILES)
 """Where artifacts are. Beside them are the journal, its result, logs, and what users add."""
 
 LINK = "link:"

@@ -11,7 +11,7 @@ from engine.core.evaluator import certify, evaluate
 from engine.core.evidence import digest, pool, pooled_with
 from engine.core.model import Config
 from engine.core.observation import Observation
-from engine.core.runner import Confining, Job, Runner
+from engine.core.runner import Confining, Gated, Job, Runner
 from engine.core.state import CampaignState
 from engine.core.verdicts import Proposal
 from engine.core.wording import attempt_of, held_out
@@ -54,6 +54,16 @@ def gate_for(state: CampaignState, step: Run | Attempt, runner: Runner) -> ev.Ga
         if state.profile.runner.moves_hardware:
             done = _so_far(state, step)
             question += f" This approves run {(done.episodes if done else 0) + 1} alone."
+    for permit in runner.permits() if isinstance(runner, Gated) else ():
+        if permit.subject not in state.approved:
+            return ev.GateOpened(
+                gate_id=state.next_gate_id,
+                point=point,
+                subject=permit.subject,
+                question=permit.question,
+                config=config,
+                changes=permit.lines,
+            )
     is_due, code = point in state.profile.gate_points, state.profile.code
     if code and state.written(config):
         is_due |= code.review == point
@@ -134,7 +144,7 @@ def _experiment(state: CampaignState, proposal: Proposal, runner: Runner, out: P
 
 
 def _watched(state: CampaignState, job: Job, out: Path) -> Job:
-    return replace(job, history=out / HISTORY, mended=mended_node(state))
+    return replace(job, history=out / HISTORY, mended=mended_node(state), approved=state.approved)
 
 
 def _repairs(

@@ -163,6 +163,8 @@ def _conclude(state: CampaignState, ranked: Sequence[Entry], batch: int) -> Step
     profile, trial = state.profile, entry.trial
     if needs_check:
         return Plan(final_check(trial), is_final=True)
+    if profile.verify is None and profile.is_reproduction:
+        return End(Status.INCONCLUSIVE, f"{trial.id} ran, with nothing to check its result against")
     if profile.verify is None:
         return End(
             Status.INCONCLUSIVE,

@@ -1,0 +1,1 @@
+"""Checking a README: what it says, a plan, a runner for it, and what counts as reproduced."""

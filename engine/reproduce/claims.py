@@ -33,6 +33,7 @@ _AFTER = re.compile(rf"(?P<name>{_ANY}){_JOIN}{_NUMBER}", re.IGNORECASE)
 _BEFORE = re.compile(rf"{_NUMBER}\s(?:[\w-]+\s)?(?P<name>{_ANY})", re.IGNORECASE)
 _SPREAD = re.compile(rf"\s?(?:±|\+/?-)\s?({_DIGITS})")
 _TIMING = re.compile(r"time|elapsed|took|second|latency|speed|\beta\b|version|python", re.I)
+_NO_RESULT = re.compile(r"(?i)(learning|mutation).rate|\blr\b|dropout|decay|minimum|arxiv|doi")
 _UNIT = re.compile(r"\s?(?:[mµun]?s|secs?|seconds|min|it/s|[KMG]i?B|x)\b|[:/]\d")
 _CHANGE = re.compile(r"\b(?:by|improve\w*|gain\w*|drop\w*|previously|baseline)\b[^.,;]*$", re.I)
 _LONGEST_LINE = 1000
@@ -170,7 +171,7 @@ def in_output(line: int, text: str) -> Iterator[Claim]:
         label = re.split(r"[|,;]|\.\s", gap.rstrip(" :=("))[-1]
         words = (re.escape(word) for word in gap.split())
         pattern += r"\s*" + r"\s*".join(words) + r"\s*"
-        is_figure = bool(match[2]) or not re.fullmatch(r"[-\d,]+", match[1])
+        is_figure = not (re.fullmatch(r"[-\d,]+", match[1]) or _NO_RESULT.search(label))
         is_timing = bool(_TIMING.search(label) or _UNIT.match(text, at))
         is_labelled = is_figure and re.search(r"[a-z]\s?[:=]\s*$", gap, re.IGNORECASE)
         if not is_timing and (_metric_in(label) if has_metric else is_labelled):

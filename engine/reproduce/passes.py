@@ -131,9 +131,7 @@ def _why(step: Step, status: int, logs: tuple[Path, Path]) -> Fault:
         detail = f"it fetches a file of over {LARGE_MB} MB, which needs a gate; {gated}"
     elif not step.has_network and _OFFLINE.search(stderr):
         kind = FaultKind.MISSING_DATA
-        detail = (
-            f"it needs the network, which was not approved ({detail}); if it only fetches, {gated}"
-        )
+        detail = f"it needs the network, which it was not given ({detail}); to allow it, {gated}"
     elif step.kind is Kind.INSTALL and (
         errors := re.findall(r"(?m)^\s*(?:\w+Error|ERROR): .*", stdout + stderr)
     ):

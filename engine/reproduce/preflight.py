@@ -26,6 +26,7 @@ _DISTRIBUTIONS = {
     "sklearn": "scikit_learn",
     "skimage": "scikit_image",
     "cv2": "opencv_python",
+    "mpl_toolkits": "matplotlib",
     "pil": "pillow",
     "yaml": "pyyaml",
     "bs4": "beautifulsoup4",

@@ -4,6 +4,7 @@ import posixpath
 import re
 import shlex
 from enum import StrEnum
+from itertools import pairwise
 
 
 class Kind(StrEnum):
@@ -113,9 +114,10 @@ def outputs_of(words: list[str]) -> list[str]:
     fetches = words[0] in _FETCHERS
     found = [
         value
-        for flag, value in zip(flat, flat[1:], strict=False)
+        for flag, value in pairwise(flat)
         if _OUTPUT.fullmatch(flag) or (words[0] in ("wget", "gdown") and flag == "-O")
-        if not value.startswith(("-", "/dev/")) and (re.search(r"[./]", value) or "dir" in flag)
+        if not value.startswith(("-", "/dev/"))
+        if re.search(r"[./]", value) or "dir" in flag or words[0] in (*_COMPILERS, *_FETCHERS)
         if not re.fullmatch(r"[\d.]+", value)
     ]
     if fetches and not found:
@@ -162,6 +164,8 @@ def _why_never(command: str, words: list[str]) -> str:
         return "it acts on the machine, and not on the repository"
     if name in (*_MANAGERS, "source", ".") or module_of(words) in ("venv", "virtualenv"):
         return "a fresh environment takes its place"
+    if name in ("set", "echo", "cat", "ls", "pwd", "head", "tail", "tree", "sha256sum", "which"):
+        return "it runs nothing of the repository's"
     if name in _SERVERS or words in (["python"], ["bash"], ["sh"]) or words[-1] == "&":
         return "it would not end by itself"
     if name == "git" and words[1:2] not in (["submodule"], ["lfs"]):

@@ -2,10 +2,12 @@
 
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import chain
 from typing import Final, Literal
 
+from engine.core.agent_work import AgentWork
 from engine.core.approval import HardwareCase
-from engine.core.code import CODE, ORIGINAL, Files, diff
+from engine.core.code import BARE, CODE, ORIGINAL, Files, diff
 from engine.core.consulting import Spending
 from engine.core.contract import Budget, GatePoint, Profile
 from engine.core.events import ActionRepaired, Inherited, NoteAdded, ProposalBlocked, Reuse
@@ -84,6 +86,16 @@ class Gate:
     is_overtaken: bool = False  # the files on disk have changed since it was decided
 
     @property
+    def has_code(self) -> bool:
+        """Whether it would let an agent's code run."""
+        return self.point != EDIT and self.config.get(CODE, ORIGINAL) != ORIGINAL
+
+    @property
+    def is_bare(self) -> bool:
+        """Whether that code would run with no sandbox. Its question is partly the agent's words."""
+        return self.subject.endswith(BARE)
+
+    @property
     def bars_config(self) -> bool:
         """Keeping a configuration off a rig, or refusing an edit, says nothing against it."""
         return self.approved is False and isinstance(self.point, GatePoint)
@@ -102,6 +114,7 @@ class Verification:
     lost: bool = False  # the process died while it ran; it then counts as halted
     seeds: tuple[int, ...] = field(default=(), repr=False)
     revision: int = 1
+    is_written: bool = False  # it runs an agent's code, so a fault is its candidate's
 
     @property
     def passed(self) -> bool:
@@ -134,6 +147,8 @@ class Verification:
         """Whether it rules its candidate out, as opposed to passing or being cut short."""
         if self.partial or (self.evaluation and self.evaluation.unvaried):
             return False  # it showed nothing either way
+        if self.is_written and self.observation and self.observation.fault:
+            return not self.interrupted
         is_whole = self.observation is not None and self.observation.whole
         return not self.passed if is_whole else bool(self.missed)
 
@@ -219,6 +234,7 @@ class CampaignState:
     exhausted: str = ""  # why the planner has nothing to propose from where it stands
     fates: dict[str, Fate] = field(default_factory=dict)  # by experiment, where there is selection
     incumbent: Config | None = None
+    work: AgentWork = field(default_factory=AgentWork)
     is_asking: bool = False  # the loop waits for an agent's proposal
     spending: Spending = field(default_factory=Spending)
     code: dict[str, Files] = field(default_factory=dict)  # by version, as `code_written` has it
@@ -310,7 +326,9 @@ class CampaignState:
     def experiment(self, name: str | None) -> Experiment | None:
         if name is None:
             return None
-        return next((e for e in reversed(self.experiments) if e.id == name), None)
+        at = int(number) - 1 if (number := name[4:13]).isdecimal() else 0  # as `next_id` counts
+        likely = self.experiments[at : at + 1]
+        return next((e for e in chain(likely, reversed(self.experiments)) if e.id == name), None)
 
     @property
     def open_gate(self) -> Gate | None:

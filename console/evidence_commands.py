@@ -91,6 +91,10 @@ def study(
     as_json: Json = False,
 ) -> None:
     """Run or resume a preregistered comparison."""
+    if str(file) == "reproduce" and not file.is_file():
+        from console.reproduce.study import run_study
+
+        raise typer.Exit(run_study(out, as_json))
     from console.interrupts import Interrupts
 
     interrupts = Interrupts()

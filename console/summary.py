@@ -23,6 +23,8 @@ _LISTED = 12  # parameters, beyond which those at their defaults are only counte
 
 
 def contract(profile: Profile) -> list[str]:
+    if profile.is_reproduction:  # its goal is long, and its gate says it in words
+        return [f"Goal: {profile.description}"]
     budget, aim = profile.budget, wording.objective(profile.goal)
     goal = f"Goal: {', '.join(map(str, profile.goal.criteria))}" + (aim and f"; then {aim}")
     if profile.task:

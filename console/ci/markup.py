@@ -27,6 +27,10 @@ def text(said: str) -> str:
     return " ".join(parts)
 
 
+def code(said: str) -> str:
+    return _code(_cut(said))
+
+
 def table(header: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
     cells = [[text(cell).replace("|", "\\|") for cell in row] for row in (header, *rows)]
     cells.insert(1, ["---"] * len(header))

@@ -9,7 +9,7 @@ from contextlib import suppress
 from pathlib import Path
 from urllib.parse import quote, unquote
 
-from console.ci.markup import text
+from console.ci.markup import code, text
 from console.output import STDERR
 from console.reproduce import telling
 from engine.core.state import CampaignState
@@ -55,9 +55,10 @@ def _annotated(plan: Plan, state: CampaignState, run: Path, original: bytes, at:
     notes: dict[int, list[str]] = defaultdict(list)
     for command in plan.commands:
         runs = [(j, ran) for j in jobs for ran in j.outcome.steps if ran.number == command.number]
-        step, said = steps.get(command.number), text(command.written)
+        step, is_example = steps.get(command.number), command.kind is Kind.EXAMPLE
+        said = text(command.written) if is_example else code(command.written)
         if runs and step:
-            said = said if step.kind is Kind.EXAMPLE else text(step.text)
+            said = said if is_example else code(step.text)
             endings = (
                 f"{telling.ending(ran)} ({link('output', f'{job.folder}/{ran.log}')}, "
                 f"{link('errors', f'{job.folder}/{ran.log}'.replace('stdout.', 'stderr.'))})"

@@ -62,7 +62,7 @@ def find_study(given: Path) -> Path:
     if os.path.isfile(given) or str(given) != given.stem:  # noqa: PTH113
         return given
     if str(given) not in shipped:
-        names = ", ".join(sorted(shipped))
+        names = ", ".join(sorted([*shipped, "reproduce"]))
         raise BadInputError(f"{given}: no such study; give a TOML file, or a shipped name: {names}")
     return shipped[str(given)]
 

@@ -103,7 +103,7 @@ def profile_for(plan: Plan) -> dict[str, Any]:
         targets += [f"{each.name} {op} {limit!r}" for op, limit in bounds if limit is not None]
     return {
         "name": f"reproduce-{Path(plan.repo).name}",
-        "description": f"Check what {plan.readme} says of command {plan.target.number}",
+        "description": f"check what {plan.readme} says of command {plan.target.number}",
         "caveat": "This covers one target of the README. Code that only prints the right figure "
         "passes too.",
         "runner": {"command": [REPRODUCE, PLAN]},

@@ -76,7 +76,9 @@ class Reproducer:
 
     def action(self, job: Job) -> tuple[str, ...]:
         target = self._plan.target
-        return ("python" if target.kind is Kind.EXAMPLE else "bash", "-c", target.text)
+        if target.kind is Kind.EXAMPLE:
+            return ("python", "-c", f"<command {target.number} of {self._plan.readme}>")
+        return ("bash", "-c", target.text)
 
     def start(self) -> None:
         self.permits()

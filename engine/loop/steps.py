@@ -136,6 +136,8 @@ def _exhausted(state: CampaignState) -> str | None:
         return state.exhausted
     if state.profile.code and is_agent(state.planner):
         return None
+    if state.profile.is_reproduction and (state.rejected or trials_of(state)):
+        return "the plan was rejected" if state.rejected else "the plan has run"
     size = state.profile.size
     if size > len(state.experiments) + len(state.rejected):
         return None

@@ -23,6 +23,8 @@ _LISTED = 12  # parameters, beyond which those at their defaults are only counte
 
 
 def contract(profile: Profile) -> list[str]:
+    if profile.is_reproduction:  # its goal is long, and its gate says it in words
+        return [f"Goal: {profile.description}"]
     budget, aim = profile.budget, wording.objective(profile.goal)
     goal = f"Goal: {', '.join(map(str, profile.goal.criteria))}" + (aim and f"; then {aim}")
     if profile.task:
@@ -80,6 +82,10 @@ def verdict(state: CampaignState, status: Status | None) -> str:
 
 
 def findings(state: CampaignState, folder: Path) -> list[str]:
+    if state.profile.is_reproduction:
+        from console.reproduce.telling import closing_lines
+
+        return closing_lines(state, folder)
     memory = memory_of(state)
     lines = [*spent(state, memory), *_best(state, memory, folder), *_best_observed(state, memory)]
     if state.verifications:

@@ -136,6 +136,8 @@ def _exhausted(state: CampaignState) -> str | None:
         return state.exhausted
     if state.profile.editable and is_agent(state.planner):
         return None
+    if state.profile.is_reproduction and (state.rejected or trials_of(state)):
+        return "the plan was rejected" if state.rejected else "the plan has run"
     size = state.profile.size
     if size > len(state.experiments) + len(state.rejected):
         return None
@@ -163,6 +165,8 @@ def _conclude(state: CampaignState, ranked: Sequence[Entry], batch: int) -> Step
     profile, trial = state.profile, entry.trial
     if needs_check:
         return Plan(final_check(trial), is_final=True)
+    if profile.verify is None and profile.is_reproduction:
+        return End(Status.INCONCLUSIVE, f"{trial.id} ran, with nothing to check its result against")
     if profile.verify is None:
         return End(
             Status.INCONCLUSIVE,

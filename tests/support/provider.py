@@ -35,7 +35,7 @@ class Says:
 
 
 @dataclass
-class Fails(Exception):  # noqa: N818
+class Fails(Exception):
     status: int
     message: str = "scripted failure"
     headers: dict = field(default_factory=dict)

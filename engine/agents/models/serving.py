@@ -120,6 +120,7 @@ def main() -> None:
 
     threading.Thread(target=read, daemon=True).start()
     loaded = None
+    reply: dict[str, Any]
     while given := json.loads(lines.get()):
         try:
             if loaded:

@@ -47,7 +47,8 @@ template = "{% for m in messages %}{{ m.role }}: {{ m.content }}\\n{% endfor %}a
 tf.TokenizersBackend(tokenizer_object=inner, chat_template=template).save_pretrained(sys.argv[1])
 torch.manual_seed(0)
 sizes = dict(hidden_size=16, intermediate_size=16, num_hidden_layers=1, num_attention_heads=1)
-config = tf.LlamaConfig(vocab_size=256, max_position_embeddings=8192, initializer_range=0.5, **sizes)
+sizes |= dict(vocab_size=256, max_position_embeddings=8192)
+config = tf.LlamaConfig(initializer_range=0.5, **sizes)
 tf.LlamaForCausalLM(config).save_pretrained(sys.argv[1])
 
 # What it has kept from an earlier text must not change what it makes of the next.

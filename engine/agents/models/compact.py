@@ -10,7 +10,7 @@ from engine.agents.replies import text_of
 from engine.agents.toolbox import Reply, Toolbox
 from engine.core.code import Files, plain_text
 from engine.core.contract import Param, Profile
-from engine.core.model import Config, Value
+from engine.core.model import Config
 from engine.core.planner import view_of
 from engine.core.state import CampaignState
 from engine.loop.asking import parent_of
@@ -79,10 +79,9 @@ def schema_for(toolbox: Toolbox, exchange: Exchange) -> dict[str, Any]:
 
 
 def _proposal(state: CampaignState) -> dict[str, Any]:
-    """It rules out what the profile does not allow, and a choice that is already made."""
+    """It rules out what the profile does not allow, and nothing else."""
     profile, base = state.profile, _base(state)
-    values = {n: _value(p, base[n]) for n, p in profile.params.items() if not p.is_code}
-    values = {name: value for name, value in values.items() if value.get("enum") != []}
+    values = {n: _value(p) for n, p in profile.params.items() if not p.is_code}
     most = profile.search.max_changes or len(values)
     fields = {"set": _object(values, minProperties=1, maxProperties=most)} if values else {}
     if profile.editable and (files := state.files_of(base)):
@@ -99,9 +98,9 @@ def _proposal(state: CampaignState) -> dict[str, Any]:
     return _object(fields | claim, required=required)
 
 
-def _value(param: Param, now: Value) -> dict[str, Any]:
+def _value(param: Param) -> dict[str, Any]:
     if param.range is None:
-        return {"enum": [option for option in param.options if repr(option) != repr(now)]}
+        return {"enum": list(param.options)}
     low, high = param.range
     return {"type": "integer" if param.whole else "number", "minimum": low, "maximum": high}
 
@@ -142,11 +141,10 @@ def _campaign(profile: Profile) -> Iterator[str]:
         aims.append(f"{'maximize' if objective[1] > 0 else 'minimize'} {objective[0]}")
     yield f"Goal: {', '.join(aims)}"
     yield "Parameters:"
-    alike: dict[str, list[str]] = {}
     for name, param in profile.params.items():
         if not param.is_code:
-            alike.setdefault(f"{param.domain}; default {param.default}", []).append(name)
-    yield from (f"- {', '.join(names)}: {domain}" for domain, names in alike.items())
+            domain = param.domain.replace('"', "")
+            yield f"- {name}: {domain}; default {param.default}"
 
 
 def _situation(state: CampaignState, evidence: Reply) -> Iterator[str]:
@@ -160,9 +158,10 @@ def _situation(state: CampaignState, evidence: Reply) -> Iterator[str]:
         seen += [f"{count} x {name}" for name, count in result.get("failures", {}).items()]
         seen += [result["fault"].get("detail", "a fault")[:100]] if "fault" in result else []
         yield f"{result['id']}, {_settings(result['set'])}: {', '.join(seen)}"
-    for refused in (*evidence.get("rejected_at_gate", ()), *evidence.get("blocked", ())[-2:]):
-        why = refused.get("detail") or refused.get("reason", "by the operator")
-        yield f"Refused, {_settings(refused.get('set', 'no change'))}: {why[:100]}"
+    # Of blocked proposals it has only the briefing's word, as a small model copies what it reads.
+    for rejected in evidence.get("rejected_at_gate", ()):
+        why = rejected.get("reason", "")[:100]
+        yield f"The operator rejected {_settings(rejected.get('set', 'the defaults'))}: {why}"
     for reply in evidence.get("replies_to_your_latest_calls", ()):
         yield text_of(reply)[:_LONGEST_REPLY]
     yield str(evidence.get("briefing", ""))

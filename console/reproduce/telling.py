@@ -108,8 +108,9 @@ def closing_lines(state: CampaignState, run: Path) -> list[str]:
     except BadInputError:
         return [state.profile.caveat]
     jobs = jobs_of(state, run)
-    worst = sorted(plan.claims, key=lambda each: not misses(each, jobs)) if jobs else []
-    lines = [claim_line(each, jobs) for each in worst[:_MOST_LINES]]
+    told = [claim_line(each, jobs) for each in plan.claims] if jobs else []
+    worst = sorted(told, key=lambda line: line.startswith("Matches"))
+    lines = worst[:_MOST_LINES]
     lines += [f"and {len(worst) - _MOST_LINES} more"] * (len(worst) > _MOST_LINES)
     annotated = run / ANNOTATED / plan.readme
     return [

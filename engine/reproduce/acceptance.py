@@ -141,14 +141,22 @@ def _read(path: Path) -> bytes:
         return file.read(_LARGEST_READ)
 
 
-def _junit(path: Path) -> tuple[int, int] | None:
+def outcomes_in(report: Path) -> list[str] | None:
+    """Of each test that was not skipped: why it failed, or nothing. None with no JUnit report."""
     try:
-        cases = list(ElementTree.fromstring(_read(path)).iter("testcase"))
+        cases = list(ElementTree.fromstring(_read(report)).iter("testcase"))
     except (OSError, ElementTree.ParseError):
         return None
-    marks = [{child.tag for child in case} for case in cases if case.get("name")]
-    failed = sum(bool(tags & {"failure", "error"}) for tags in marks)
-    return sum(not tags & {"failure", "error", "skipped"} for tags in marks), failed
+    return [
+        " ".join(f"{c.tag} {c.get('message', '')}" for c in case if c.tag in ("failure", "error"))
+        for case in cases
+        if case.get("name") and (case.find("skipped") is None or case.find("error") is not None)
+    ]
+
+
+def _junit(report: Path) -> tuple[int, int] | None:
+    outcomes = outcomes_in(report)
+    return None if outcomes is None else (outcomes.count(""), sum(map(bool, outcomes)))
 
 
 def _unittest(output: Sequence[str]) -> tuple[int, int] | None:

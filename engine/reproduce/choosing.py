@@ -199,7 +199,7 @@ def _option(repo: Repository, steps: Steps, target: Command, wishes: Wishes) -> 
         made |= steps.makes(command) if command is not target else set()
         is_open |= kind in (Kind.DOWNLOAD, Kind.PREPARE) and not steps.writes[command]
     ordered = [steps.of[command] for command in before]
-    added = list(steps.added(ordered, needs, wishes.install))
+    added = list(steps.added(ordered, needs, wishes.install, target.kind is Kind.TEST))
     inputs = [path for path in dict.fromkeys(inputs) if repo.has(path) or not is_open]
     option = _Option(target, before, added, needs, inputs)
     installs = (step for step in (*ordered, *added) if step.kind is Kind.INSTALL)

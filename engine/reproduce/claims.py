@@ -185,7 +185,7 @@ def in_output(line: int, text: str) -> Iterator[Claim]:
                 pattern=pattern + _OBSERVED,
             )
             is_key = False
-        pattern += re.escape(match[1]) if is_key and not is_timing else r"(?:[-+.,\de]++|nan|inf)"
+        pattern += re.escape(match[1]) if is_key and not is_timing else rf"(?:{_DIGITS}|nan|-?inf)"
         pattern += r"(?:\s?%)?(?!\.?\d)"
 
 

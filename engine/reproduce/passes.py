@@ -6,7 +6,7 @@ from pathlib import Path
 
 from engine.core.observation import Fault, FaultKind
 from engine.journal.results import write_whole
-from engine.reproduce.acceptance import OUTCOME, Outcome, Ran
+from engine.reproduce.acceptance import OUTCOME, Outcome, Ran, outcomes_in
 from engine.reproduce.claims import named
 from engine.reproduce.plan import LARGE_MB, SETUP_S, Plan, Step
 from engine.reproduce.shell import Kind
@@ -70,7 +70,13 @@ class Pass:
             self._require(step)
         if (fault := self._step(target)) is None:
             return ""
-        if fault.kind is FaultKind.TOOL_ERROR or self._place.report.exists():
+        failures = [said for said in outcomes_in(self._place.report) or () if said]
+        if failures and all(map(_OFFLINE.search, failures)):
+            detail = (
+                f"{len(failures)} of its tests fail for want of the network, which no target has"
+            )
+            raise FaultedError(FaultKind.MISSING_DATA, f"command {target.number}: {detail}")
+        if fault.kind is FaultKind.TOOL_ERROR or failures:
             return fault.detail
         raise FaultedError(fault.kind, fault.detail)
 
@@ -120,10 +126,10 @@ class Pass:
             raise FaultedError(FaultKind.TIMEOUT, _cut_short(step, limit_s, logs))
         if ended.status is None:
             raise HaltedError
-        return _why(step, ended.status, logs) if ended.status else None
+        return _why(step, ended.status, logs, step == plan.target) if ended.status else None
 
 
-def _why(step: Step, status: int, logs: tuple[Path, Path]) -> Fault:
+def _why(step: Step, status: int, logs: tuple[Path, Path], is_target: bool) -> Fault:
     stdout, stderr = (read_end(log, LAST_BYTES) for log in logs)
     fault = classify_error(status, stderr, stdout)
     kind, detail, gated = fault.kind, fault.detail, f"{_ANEW} --download {step.number}"
@@ -132,6 +138,10 @@ def _why(step: Step, status: int, logs: tuple[Path, Path]) -> Fault:
     elif not step.has_network and _OFFLINE.search(stderr):
         kind = FaultKind.MISSING_DATA
         detail = f"it needs the network, which it was not given ({detail}); to allow it, {gated}"
+        if is_target:
+            detail = (
+                detail.rpartition("; ")[0] + "; put what it fetches in the repository, and resume"
+            )
     elif step.kind is Kind.INSTALL and (
         errors := re.findall(r"(?m)^\s*(?:\w+Error|ERROR): .*", stdout + stderr)
     ):

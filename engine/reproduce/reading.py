@@ -191,14 +191,16 @@ def _hashes(passage: Passage) -> dict[str, str]:
 
 def _read_prose(reading: Reading, passages: tuple[Passage, ...]) -> None:
     runs = [c for c in reading.commands if c.kind in TARGETS and c.kind is not Kind.EXAMPLE]
-    tied: list[tuple[Claim, Command | None]] = []
+    stated: list[tuple[Claim, Passage]] = []
     for passage in (each for each in passages if each.kind != "code"):
         near = [c for c in reading.commands if c.passage.section == passage.section]
         _read_files(passage, near)
         found = claims.in_row(passage.line, passage.cells)
         for claim in (*claims.in_prose(passage.line, passage.text), *found):
-            tied.append((claim, _owner(claim, passage, runs)))
-            _within(len(tied), "claims")
+            stated.append((claim, passage))
+            _within(len(stated), "claims")
+    rows = Counter((passage.section, claim.metric) for claim, passage in stated if passage.cells)
+    tied = [(c, _owner(c, at, runs, rows[at.section, c.metric] > 1)) for c, at in stated]
     shown = {(id(c), claim.metric.split("_")[-1]) for c in runs for claim in c.claims}
     distinct = {(id(owner), claim.metric, claim.written) for claim, owner in tied}
     rivals = Counter((owner, metric) for owner, metric, _ in distinct)
@@ -234,7 +236,8 @@ def _nearest(passage: Passage, near: list[Command]) -> Command | None:
     return chosen if is_one or not chosen or chosen in earlier else None
 
 
-def _owner(claim: Claim, passage: Passage, runs: list[Command]) -> Command | None:
+def _owner(claim: Claim, passage: Passage, runs: list[Command], has_rivals: bool) -> Command | None:
+    """Of rows that compare, only one that names a command is held to it, or else "ours"."""
     runs = [c for c in runs if c.kind is not Kind.TEST]
     labels = {label.strip("`").lower() for label in claim.labels}
     named = [c for c in runs if c.passage is passage] or [
@@ -242,6 +245,8 @@ def _owner(claim: Claim, passage: Passage, runs: list[Command]) -> Command | Non
     ]
     if named:
         return named[0] if len(named) == 1 else None
+    if passage.cells and has_rivals and not any(re.search(r"\bours\b", s) for s in labels):
+        return None
     if passage.kind == "prose" and re.search(r"(?i)\bpaper\b", passage.text):
         return None
     if near := [c for c in runs if c.passage.section == passage.section]:

@@ -121,7 +121,9 @@ class Steps:
         needs = self.needs[command]
         return {*self.writes[command], *(needs.literals - {*needs.reads, *needs.inputs})}
 
-    def added(self, steps: Sequence[Step], needs: Needs, extra: Sequence[str]) -> Iterator[Step]:
+    def added(
+        self, steps: Sequence[Step], needs: Needs, extra: Sequence[str], is_test: bool
+    ) -> Iterator[Step]:
         """Installs that the README leaves unsaid. No package's name is guessed from an import."""
         installs = [step for step in steps if step.kind is Kind.INSTALL]
         numbers = count(len(self._commands) + 1)
@@ -141,7 +143,7 @@ class Steps:
         listed = set(map(canonical, re.findall(r"[\w.-]+", self._repo.text(_REQUIREMENTS))))
         if any(is_among(name, listed) for name in lacking()):
             yield add(["-r", _REQUIREMENTS], "added, as the README's installs leave imports unmet")
-        if "pytest" in lacking():
+        if "pytest" in lacking() and is_test:
             yield add(["pytest"], "added, as the README does not install it")
 
 

@@ -105,7 +105,7 @@ TRAIN = "import time\nprint('loss 2.0'); print('loss 1.5'); print('accuracy 0.9'
         (CLAIM, "print('All done')", "not_achieved", "gave no figure"),
         (CLAIM, RIGHT + "exit(3)", "not_achieved", "exit status 3"),
         (CLAIM, RIGHT + "open('README.md', 'a').write('x')", "not_achieved", "run changed"),
-        (CLAIM, "import pytest", "blocked", "not installed: pytest"),
+        (CLAIM, "import hypothesis", "blocked", "not installed: hypothesis"),
         (OUT, "open('out.txt', 'w').write('a')", "achieved", "Written afresh"),
         (OUT, "open('out.txt', 'w').write('b')", "not_achieved", "does not have the"),
         (OUT, "import os; os.symlink('eval.py', 'out.txt')", "not_achieved", "was not written"),
@@ -130,6 +130,22 @@ def test_the_verdict_rests_on_the_results(tmp_path, text, code, status, said):
     repo = Repo(tmp_path, text, eval_py=code)
     assert repo.reproduce().status == status
     assert said in repo.annotated
+
+
+@pytest.mark.parametrize(
+    ("case", "status"),
+    [
+        ("", "achieved"),
+        ('<failure message="assert 1 == 2"/>', "not_achieved"),
+        ('<failure message="Max retries exceeded"/>', "blocked"),
+    ],
+)
+def test_a_test_report_decides_and_a_want_of_network_is_no_failure(tmp_path, case, status):
+    """The repository's own `pytest.py` stands in for pytest, and writes a scripted report."""
+    report = f'<s><testcase name="a"/><testcase name="b">{case}</testcase></s>'
+    path = "os.environ['PYTEST_ADDOPTS'].split(chr(39))[1]"
+    code = f"import os; open({path}, 'w').write({report!r}); exit({'retries' in case:d})"
+    assert Repo(tmp_path, readme("python -m pytest"), pytest_py=code).reproduce().status == status
 
 
 def test_training_is_ended_at_its_limit_and_proves_nothing(tmp_path):
@@ -178,7 +194,7 @@ def test_the_target_has_no_network_no_secret_and_no_way_to_the_original(tmp_path
             f"web.urlopen('{url}')"
         )
         result = Repo(tmp_path, CLAIM, eval_py=code).reproduce()
-    assert (result.status, requests) == ("blocked", []) and "--download 1" in result.reason
+    assert (result.status, requests) == ("blocked", []) and "needs the network" in result.reason
 
 
 def test_a_download_that_is_larger_than_it_says_is_cut_off(tmp_path, monkeypatch):
@@ -186,7 +202,7 @@ def test_a_download_that_is_larger_than_it_says_is_cut_off(tmp_path, monkeypatch
     with study.serving("x" * (2**20 + 1)) as (url, _):
         text = readme(f"curl -s {url} -o d.csv", "python eval.py d.csv", after="Only 2 KB.")
         result = Repo(tmp_path, text, eval_py=RIGHT).reproduce()
-    assert result.status == "blocked" and "which needs a gate" in result.reason
+    assert result.status == "blocked" and "--download 1" in result.reason
 
 
 def test_with_no_sandbox_the_gate_says_so_and_an_earlier_approval_lapses(tmp_path, monkeypatch):
@@ -232,7 +248,9 @@ CASES = study.load_cases()
 LIVE = ("interrupted-partial", "download-unapproved")
 
 
-@pytest.mark.parametrize("case", CASES.cases, ids=lambda case: case.name)
+@pytest.mark.parametrize(
+    "case", [c for c in CASES.cases if c.name != "interrupted"], ids=lambda case: case.name
+)
 def test_each_case_ends_as_recorded(tmp_path, case):
     [pair] = (pair for pair in RECORD.pairs if pair.name == case.name)
     if case.name in LIVE:

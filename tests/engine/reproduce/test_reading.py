@@ -161,6 +161,11 @@ def test_a_shown_line_is_matched_by_its_own_keys(epoch, claimed, measured):
     assert (low <= claim.observe(output) <= high) == (claimed == measured)
 
 
+def test_each_figure_of_a_line_is_found():
+    found = claims.in_output(1, "test_loss 2.1, test_perplexity 8.2")
+    assert [claim.observe(["test_loss 2.5, test_perplexity 9.5"]) for claim in found] == [2.5, 9.5]
+
+
 def test_a_progress_bar_a_setting_and_a_citation_are_no_claims():
     lines = ("Training: 100% [----] Time: 0:01:55", "Learning rate: 0.01", "arXiv:1609.02907")
     assert [claim for line in lines for claim in claims.in_output(1, line)] == []

@@ -51,7 +51,7 @@ def _annotated(plan: Plan, state: CampaignState, run: Path, original: bytes, at:
     def link(words: str, name: str) -> str:
         return f"[{words}]({quote(os.path.relpath(run.resolve() / name, at.parent.resolve()))})"
 
-    jobs, steps = telling.jobs_of(state, run), {s.number: s for s in (*plan.setup, *plan.runs)}
+    jobs, steps = telling.jobs_of(state, run), {s.number: s for s in (*plan.runs, *plan.setup)}
     notes: dict[int, list[str]] = defaultdict(list)
     for command in plan.commands:
         runs = [(j, ran) for j in jobs for ran in j.outcome.steps if ran.number == command.number]

@@ -2,6 +2,7 @@
 
 import posixpath
 import re
+import shlex
 import sys
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -94,7 +95,7 @@ def _find_readme(root: Path, given: str | None) -> str:
 
 
 def _plan(repo: Repository, readme: str, reading: Reading, wishes: Wishes) -> Plan:
-    steps = Steps(repo, readme, reading.commands, wishes.download)
+    steps = Steps(repo, readme, reading.commands, set(wishes.download) - {wishes.target})
     runnable = [c for c, step in steps.of.items() if step.kind in TARGETS]
     if wishes.target is not None:
         if not (chosen := [c for c in runnable if c.number == wishes.target]):
@@ -133,6 +134,8 @@ def _plan(repo: Repository, readme: str, reading: Reading, wishes: Wishes) -> Pl
     installs = [*(s for s in ordered if s.kind is Kind.INSTALL), *option.added]
     setup = [*installs, *(s for s in ordered if s.kind in (Kind.DOWNLOAD, Kind.PREPARE))]
     runs = [*(s for s in ordered if s.kind in TARGETS), steps.of[target]]
+    if wishes.target in wishes.download:
+        setup.append(_fetching(runs[-1]))
     if unknown := set(wishes.download) - {step.number for step in setup}:
         raise BadInputError(
             f"--download {min(unknown)} is not a command that can run before the target"
@@ -175,6 +178,14 @@ def _plan(repo: Repository, readme: str, reading: Reading, wishes: Wishes) -> Pl
         imports=option.needs.imports,
         warnings=tuple(option.warnings),
     )
+
+
+def _fetching(target: Step) -> Step:
+    """For a target that downloads what it needs on its first run."""
+    text = shlex.join(["python", "-c", target.text]) if target.kind is Kind.EXAMPLE else target.text
+    note = "once first, only for what it fetches"
+    update = {"kind": Kind.DOWNLOAD, "text": text, "is_large": True, "note": note}
+    return target.model_copy(update=update)
 
 
 def _has_secret(step: Step) -> bool:

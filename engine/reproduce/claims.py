@@ -4,6 +4,7 @@ import math
 import re
 from collections.abc import Iterator, Sequence
 from decimal import Decimal
+from itertools import islice
 from typing import Literal
 
 from engine.core.model import Record
@@ -37,6 +38,7 @@ _NO_RESULT = re.compile(r"(?i)(learning|mutation).rate|\blr\b|dropout|decay|mini
 _UNIT = re.compile(r"\s?(?:[mµun]?s|secs?|seconds|min|it/s|[KMG]i?B|x)\b|[:/]\d")
 _CHANGE = re.compile(r"\b(?:by|improve\w*|gain\w*|drop\w*|previously|baseline)\b[^.,;]*$", re.I)
 _LONGEST_LINE = 1000
+_MOST_IN_A_PARAGRAPH = 2000  # more than a whole README may have
 
 Bound = Literal["near", "at least", "at most"]
 
@@ -118,7 +120,7 @@ def named(line: int, name: str, written: str, **more: object) -> Claim:
 def in_prose(line: int, text: str) -> Iterator[Claim]:
     found: dict[int, Claim] = {}
     for pattern, group in ((_AFTER, 2), (_BEFORE, 1)):
-        for match in pattern.finditer(text):
+        for match in islice(pattern.finditer(text), _MOST_IN_A_PARAGRAPH):
             (start, end), percent = match.span(group), match[group + 1]
             lead = re.split(r"[.;,]\s|\d%?\s", text[max(start - 60, 0) : start])[-1]
             is_count = not (percent or "." in match[group])

@@ -9,7 +9,7 @@ from engine.journal.results import write_whole
 from engine.reproduce.acceptance import OUTCOME, Outcome, Ran, outcomes_in
 from engine.reproduce.claims import named
 from engine.reproduce.plan import LARGE_MB, SETUP_S, Plan, Step
-from engine.reproduce.shell import Kind
+from engine.reproduce.shell import TARGETS, Kind
 from engine.reproduce.workplace import Workplace
 from engine.runners.attempt import STDERR, STDOUT
 from engine.runners.endings import LAST_BYTES, classify_error, one_line
@@ -22,6 +22,7 @@ _OFFLINE = re.compile(
     r"|Connection refused|urlopen error|Max retries exceeded"
 )
 _TOO_LARGE = re.compile(r"File too large|File size limit exceeded")
+_PIP_CAUSES = (r"(?m)^ *(\w+Error: .*)", r"(?m)^(ERROR: .*)", r"lines of output\]\n(.*)")
 _SIGXFSZ = (-25, 128 + 25)
 _ABSENT = "import importlib.util as u, sys; print(*(n for n in sys.argv[1:] if not u.find_spec(n)))"
 _ANEW = "start a new reproduction with"
@@ -72,9 +73,7 @@ class Pass:
             return ""
         failures = [said for said in outcomes_in(self._place.report) or () if said]
         if failures and all(map(_OFFLINE.search, failures)):
-            detail = (
-                f"{len(failures)} of its tests fail for want of the network, which no target has"
-            )
+            detail = f"{len(failures)} of its tests fail for want of a network; {_allow(target)}"
             raise FaultedError(FaultKind.MISSING_DATA, f"command {target.number}: {detail}")
         if fault.kind is FaultKind.TOOL_ERROR or failures:
             return fault.detail
@@ -126,26 +125,25 @@ class Pass:
             raise FaultedError(FaultKind.TIMEOUT, _cut_short(step, limit_s, logs))
         if ended.status is None:
             raise HaltedError
-        return _why(step, ended.status, logs, step == plan.target) if ended.status else None
+        return _why(step, ended.status, logs) if ended.status else None
 
 
-def _why(step: Step, status: int, logs: tuple[Path, Path], is_target: bool) -> Fault:
+def _allow(step: Step) -> str:
+    as_target = f" --target {step.number}" * (step.kind in TARGETS)
+    return f"to allow it, {_ANEW}{as_target} --download {step.number}"
+
+
+def _why(step: Step, status: int, logs: tuple[Path, Path]) -> Fault:
     stdout, stderr = (read_end(log, LAST_BYTES) for log in logs)
     fault = classify_error(status, stderr, stdout)
-    kind, detail, gated = fault.kind, fault.detail, f"{_ANEW} --download {step.number}"
+    kind, detail = fault.kind, fault.detail
     if step.has_network and (status in _SIGXFSZ or _TOO_LARGE.search(stderr)):
-        detail = f"it fetches a file of over {LARGE_MB} MB, which needs a gate; {gated}"
+        detail = f"it fetches a file of over {LARGE_MB} MB, which needs a gate; {_allow(step)}"
     elif not step.has_network and _OFFLINE.search(stderr):
-        kind = FaultKind.MISSING_DATA
-        detail = f"it needs the network, which it was not given ({detail}); to allow it, {gated}"
-        if is_target:
-            detail = (
-                detail.rpartition("; ")[0] + "; put what it fetches in the repository, and resume"
-            )
-    elif step.kind is Kind.INSTALL and (
-        errors := re.findall(r"(?m)^\s*(?:\w+Error|ERROR): .*", stdout + stderr)
-    ):
-        detail = errors[0]
+        kind, detail = FaultKind.MISSING_DATA, f"it needs the network ({detail}); {_allow(step)}"
+    elif step.kind is Kind.INSTALL:
+        causes = (said for sign in _PIP_CAUSES for said in re.findall(sign, stderr))
+        detail = f"{step.text} failed: {next(causes, detail)}"
     return Fault(kind=kind, detail=one_line(f"command {step.number}: {detail}", 600))
 
 

@@ -7,7 +7,7 @@ import warnings
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from itertools import pairwise
+from itertools import chain
 
 from engine.core.errors import BadInputError
 from engine.reproduce import claims, shell
@@ -17,6 +17,9 @@ from engine.reproduce.shell import TARGETS, Kind
 
 MOST = 1000
 """Commands, and again claims."""
+
+MOST_LINES = 20_000
+_LONGEST_COMMAND = 10_000
 
 _SHELLS = ("bash", "sh", "shell", "zsh", "shell-script")
 _PLAIN = (
@@ -32,7 +35,7 @@ _PLAIN = (
 )
 _PROMPT = re.compile(r"\s*(?:\([\w.-]+\)\s*)?(?:[\w.-]+@[\w.-]+:\S*)?[$%>]\s+(?=\S)")
 _COMPOUND = re.compile(
-    r"(?m)^\s*(?:\$ )?(?:for|while|if|case)\s.*\b(?:do|then|in)\b|<<-?\s*['\"]?\w"
+    r"(?m)^[ \t]*(?:\$ )?(?:for|while|if|case)\s.*\b(?:do|then|in)\b|<<-?\s*['\"]?\w"
 )
 _FILE = r"[\w./-]*\w\.[A-Za-z]\w{0,7}|[\w./-]+/"
 _WRITES = r"(?i)\b(?:writes?|wrote|written|saves?|saved|produces?|creates?|generates?)\b"
@@ -66,9 +69,10 @@ class Reading:
 
 def read(data: bytes) -> Reading:
     """Raises `BadInputError` past `MOST`."""
+    _within(len(data.splitlines()), "lines", MOST_LINES)
     reading, passages = Reading(), parse(data).passages
-    for before, passage in pairwise((None, *passages)):
-        lead = before.text if before and before.kind == "prose" else ""
+    for index, passage in enumerate(passages):
+        lead = "".join(each.text for each in passages[index - 1 : index] if each.kind == "prose")
         if passage.kind == "code":
             _read_code(reading, passage, lead)
         for line, span in passage.spans:
@@ -85,14 +89,15 @@ def _bare(line: str) -> str:
     return line[found.end() :] if (found := _PROMPT.match(line)) else line.strip()
 
 
-def _within(count: int, what: str) -> None:
-    if count > MOST:
-        raise BadInputError(f"it has over {MOST:,} {what}; name a shorter file with --readme")
+def _within(count: int, what: str, most: int = MOST) -> None:
+    if count > most:
+        raise BadInputError(f"it has over {most:,} {what}; name a shorter file with --readme")
 
 
 def _add(reading: Reading, passage: Passage, line: int, written: str) -> Command | None:
     """The last of the line's commands. One that a section repeats, with its output, is one."""
     command = None
+    _within(len(written), "characters in a command", _LONGEST_COMMAND)
     for part in shell.parts_of(written):
         text = shell.normalised(part)
         kind, why = shell.classify(text, passage.headings)
@@ -181,7 +186,7 @@ def _hashes(passage: Passage) -> dict[str, str]:
     whole = passage.text or " ".join(text for _, text in passage.cells)
     found = {}
     for text in (*whole.split("\n"), whole) if _HASH.search(whole) else ():
-        words = re.split(r"[\s`*(),:]+", re.sub(r"\S*://\S+", "", text))
+        words = re.split(r"[ `*(),:]+", " ".join(w for w in text.split() if "://" not in w))
         names = {word.rstrip(".") for word in words if len(word) < 256}
         names = {posixpath.normpath(name) for name in names if re.fullmatch(_FILE, name)}
         if len(names) == len(hashes := _HASH.findall(text)) == 1:
@@ -193,10 +198,9 @@ def _read_prose(reading: Reading, passages: tuple[Passage, ...]) -> None:
     runs = [c for c in reading.commands if c.kind in TARGETS and c.kind is not Kind.EXAMPLE]
     stated: list[tuple[Claim, Passage]] = []
     for passage in (each for each in passages if each.kind != "code"):
-        near = [c for c in reading.commands if c.passage.section == passage.section]
-        _read_files(passage, near)
+        _read_files(passage, reading.commands)
         found = claims.in_row(passage.line, passage.cells)
-        for claim in (*claims.in_prose(passage.line, passage.text), *found):
+        for claim in chain(claims.in_prose(passage.line, passage.text), found):
             stated.append((claim, passage))
             _within(len(stated), "claims")
     rows = Counter((passage.section, claim.metric) for claim, passage in stated if passage.cells)
@@ -213,7 +217,10 @@ def _read_prose(reading: Reading, passages: tuple[Passage, ...]) -> None:
     reading.loose.sort(key=lambda claim: claim.line)
 
 
-def _read_files(passage: Passage, near: list[Command]) -> None:
+def _read_files(passage: Passage, commands: list[Command]) -> None:
+    if not (_SIZE.search(passage.text) or re.search(_WRITES, passage.text)):
+        return
+    near = [c for c in commands if c.passage.section == passage.section]
     for amount, unit in _SIZE.findall(passage.text):
         size_mb = float(amount) * 1000.0 ** ("KMGT".index(unit.upper()) - 1)
         for command in near:

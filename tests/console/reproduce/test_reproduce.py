@@ -197,6 +197,19 @@ def test_the_target_has_no_network_no_secret_and_no_way_to_the_original(tmp_path
     assert (result.status, requests) == ("blocked", []) and "needs the network" in result.reason
 
 
+def test_a_target_may_fetch_once_behind_the_download_gate(tmp_path):
+    with study.serving("0.9") as (url, requests):
+        code = (
+            "import os, urllib.request as web\n"
+            "kept = os.path.expanduser('~/figure')\n"
+            f"os.path.exists(kept) or web.urlretrieve('{url}', kept)\n"
+            "print('accuracy', open(kept).read())"
+        )
+        repo = Repo(tmp_path, CLAIM, eval_py=code)
+        assert (repo.reproduce(target=1, download=[1]).status, requests) == ("waiting", [])
+        assert (repo.decide().status, len(requests)) == ("achieved", 1)
+
+
 def test_a_download_that_is_larger_than_it_says_is_cut_off(tmp_path, monkeypatch):
     monkeypatch.setattr(workplace, "LARGE_MB", 1)
     with study.serving("x" * (2**20 + 1)) as (url, _):

@@ -173,7 +173,8 @@ def test_a_progress_bar_a_setting_and_a_citation_are_no_claims():
 
 def test_a_claim_is_tied_only_to_a_command_that_is_plainly_its_own():
     reading = read(
-        b"# Results\n\n| Set | Accuracy |\n|---|---|\n| Red | 81.0 |\n| Blue | 70.5 |\n| Green | 1.5 |"
+        b"# Results\n\n| Set | Accuracy |\n|---|---|\n| Red | 81.0 |\n| Blue | 70.5 |\n"
+        b"| Green | 1.5 |"
         b"\n\n# Use\n\n```\n$ python run.py red\n$ python run.py --set=blue\n```\n\n"
         b"# Score\n\n    python eval.py\n\nOurs has a loss of 0.2, and theirs a loss of 0.4.\n\n"
         b"# Show\n\n    python show.py\n\nIt prints:\n\n    error 4.1%\n\n"

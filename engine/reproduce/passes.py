@@ -152,5 +152,5 @@ def _cut_short(step: Step, limit_s: float, logs: tuple[Path, Path]) -> str:
     loss, lines = named(0, "loss", "0"), [s for log in logs for s in shown_lines(read_end(log))]
     seen = [value for line in lines if (value := loss.observe([line])) is not None]
     if len(seen) > 1:
-        said = f"training started (loss {seen[0]:g} to {seen[-1]:g} over {len(seen):,} lines), and {said}"
+        said = f"training started (loss {seen[0]:g} to {seen[-1]:g}), and {said}"
     return f"{said}, so no claim was checked; see --minutes"

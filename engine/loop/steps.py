@@ -134,7 +134,7 @@ def cost_spent(state: CampaignState, now: float) -> str | None:
 def _exhausted(state: CampaignState) -> str | None:
     if state.exhausted:
         return state.exhausted
-    if state.profile.code and is_agent(state.planner):
+    if state.profile.editable and is_agent(state.planner):
         return None
     if state.profile.is_reproduction and (state.rejected or trials_of(state)):
         return "the plan was rejected" if state.rejected else "the plan has run"

@@ -21,12 +21,13 @@ class RefusedError(Exception):
 class Loaded:
     def __init__(self, name: str, revision: str, device: str, dtype: str) -> None:
         import torch
-        import transformers
 
         try:
             torch.zeros(1, device=device).item()
         except Exception as error:
             raise RefusedError(f"no device {device} ({error})", "change model.device") from error
+        import transformers
+
         try:
             self.revision = _revision(name, revision)
             # Neither a repository's code nor a pickle is ever run.
@@ -119,6 +120,7 @@ def main() -> None:
 
     threading.Thread(target=read, daemon=True).start()
     loaded = None
+    reply: dict[str, Any]
     while given := json.loads(lines.get()):
         try:
             if loaded:

@@ -10,7 +10,7 @@ run: install
 install: $(INSTALLED)
 
 test: install
-	@sh scripts/install-system.sh $(PYTHON) tmux bwrap:bubblewrap
+	@sh scripts/install-system.sh $(PYTHON) tmux
 	$(BIN)/pytest --numprocesses 3 --dist loadgroup
 
 lint: install
@@ -24,7 +24,7 @@ bench: install
 	for script in benchmarks/[a-z]*.py; do $(BIN)/python $$script || exit 1; done
 
 system:
-	@sh scripts/install-system.sh $(PYTHON) tesseract:tesseract-ocr
+	@sh scripts/install-system.sh $(PYTHON) tesseract:tesseract-ocr bwrap:bubblewrap
 
 # torch goes first and alone, so that nothing else picks a newer, larger build of it.
 $(INSTALLED): pyproject.toml constraints.txt | system

@@ -4,7 +4,7 @@ import json
 import math
 from typing import Any
 
-from engine.core.secrets import redacted
+from engine.core.secrets import masked, redacted
 
 LONGEST_REPLY = 24_000
 """Characters, as JSON."""
@@ -23,6 +23,11 @@ def bounded(reply: dict[str, Any]) -> dict[str, Any]:
         result = {key: _within(value, most) for key, value in reply.items()}
         result["cut"] = "it was too long, so its texts and lists were cut; ask for less"
     return result
+
+
+def recordable(text: str, most: int) -> str:
+    """For the journal. It is cut last, so that no part of a secret is left."""
+    return masked(redacted(text)[: 4 * most])[:most].encode(errors="replace").decode()
 
 
 def brief(value: float) -> float:

@@ -6,10 +6,9 @@ from typing import Any
 
 from engine.agents.access import Access
 from engine.agents.calls import Reply, Tool, arguments_for, tool_named
-from engine.agents.replies import bounded
+from engine.agents.replies import bounded, recordable
 from engine.core.agent import ToolUsed, is_agent
 from engine.core.errors import BadInputError, BlockedError
-from engine.core.secrets import masked, redacted
 from engine.core.settings import SettingError, name_of
 from engine.loop.endings import ERROR_LOG, log_error
 
@@ -77,14 +76,9 @@ class Toolbox:
         self.campaign.record(
             ToolUsed(
                 by=by,
-                tool=_fit(name, 200),
-                arguments=_fit(text, _MOST_RECORDED),
+                tool=recordable(name, 200),
+                arguments=recordable(text, _MOST_RECORDED),
                 outcome=outcome,
-                detail=_fit(detail, _LONGEST_ERROR),
+                detail=recordable(detail, _LONGEST_ERROR),
             )
         )
-
-
-def _fit(text: str, most: int) -> str:
-    """For the journal. It is cut last, so that no part of a secret is left."""
-    return masked(redacted(text)[: 4 * most])[:most].encode(errors="replace").decode()

@@ -1,5 +1,6 @@
 """A language model's settings, and what its requests have cost."""
 
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Literal
 from urllib.parse import urlsplit
@@ -15,6 +16,16 @@ _OURS = (
     *("max_tokens", "max_completion_tokens", "n_predict"),
 )
 _NO_KEY = "put a key in a variable, and name that in model.key_env"
+
+URL_FIX = 'write a URL, such as "http://127.0.0.1:8080/v1"'
+
+
+def is_url(text: str) -> bool:
+    with suppress(ValueError):
+        parts = urlsplit(text)
+        is_web = parts.scheme in ("http", "https") and text.isprintable()
+        return is_web and bool(parts.hostname) and parts.port != 0
+    return False
 
 
 class ModelSettings(Record):
@@ -42,11 +53,11 @@ class ModelSettings(Record):
     def _is_plain_url(cls, url: str | None) -> str | None:
         if url is None:
             return url
+        if not is_url(url):
+            raise ValueError(URL_FIX)
         parts = urlsplit(url)
         if "@" in parts.netloc or parts.query or found_in(url):
             raise ValueError(f"is recorded, so it takes no password or query; {_NO_KEY}")
-        if parts.scheme not in ("http", "https") or not parts.hostname or parts.port == 0:
-            raise ValueError('write a URL, such as "http://127.0.0.1:8080/v1"')
         return url
 
     @field_validator("key_env")

@@ -53,6 +53,7 @@ def learn_secrets(profile: Profile, environ: Mapping[str, str]) -> None:
         (found for name, value in given for found in _holds(name, value, declared)),
         spare=(*profile.goal.metrics, *profile.params, *choices),
     )
+    secrets.learn([environ.get(profile.model.key_env or "", "").strip()])  # whatever its name
 
 
 def scrubbed(record: R) -> R:

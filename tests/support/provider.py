@@ -32,6 +32,7 @@ class Says:
     text: str = ""
     is_cut: bool = False
     has_usage: bool = True
+    thinking_tokens: int = 0  # which a chat completion has only in its total
 
 
 @dataclass
@@ -49,7 +50,7 @@ class Provider(ThreadingHTTPServer):
         super().__init__(("127.0.0.1", 0), _Handler)
         self.api, self.script, self.key, self.listed = api, list(script), key, listed
         self.takes_any_name, self.on_request = takes_any_name, lambda: None
-        self.bodies, self.keys = [], set()
+        self.bodies, self.keys, self.header_values = [], set(), set()
         self.hanging, self.closing = threading.Event(), threading.Event()
         self.url = f"http://127.0.0.1:{self.server_port}" + "/v1" * (api == "openai")
 
@@ -82,6 +83,7 @@ class _Handler(BaseHTTPRequestHandler):
         body = self.rfile.read(int(self.headers.get("content-length", 0)))
         key = self.headers.get("authorization") or self.headers.get("x-api-key", "") * is_anthropic
         self.server.keys.add(key := key.removeprefix("Bearer "))
+        self.server.header_values.update(self.headers.values())
         status, headers = 200, {}
         try:
             if self.server.key not in (None, key):
@@ -209,6 +211,7 @@ def _completion(says, number):
     message = {"role": "assistant", "content": says.text or None, "tool_calls": calls or None}
     reason = "length" if says.is_cut else "tool_calls" if calls else "stop"
     usage = {"prompt_tokens": USED_IN, "completion_tokens": USED_OUT}
+    usage["total_tokens"] = USED_IN + USED_OUT + says.thinking_tokens
     return {
         "object": "chat.completion",
         "model": RETURNED,

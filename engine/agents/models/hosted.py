@@ -13,6 +13,7 @@ from engine.agents.models.exchange import Answer, Request, RequestError
 from engine.agents.replies import text_of
 from engine.agents.toolbox import Toolbox
 from engine.core import secrets
+from engine.core.consulting import URL_FIX, is_url
 from engine.core.errors import BlockedError
 from engine.core.extras import require
 
@@ -44,15 +45,20 @@ class Hosted(ABC):
     def __init__(self, name: str, toolbox: Toolbox) -> None:
         self._name, self._toolbox = name, toolbox
         self._settings = settings = toolbox.campaign.state.profile.model
+        self._prefix = prefix = self.package.upper()
         # A provider's own key goes to no address that a profile names, unless it asks for that.
-        usual = None if settings.base_url else f"{self.package.upper()}_API_KEY"
+        usual = None if settings.base_url else f"{prefix}_API_KEY"
         self._variable = settings.key_env or usual
-        self._url = settings.base_url or os.environ.get(f"{self.package.upper()}_BASE_URL") or None
+        self._url = settings.base_url or os.environ.get(f"{prefix}_BASE_URL", "").strip() or None
+        is_in_profile = settings.base_url or not self._url
+        self._url_source = "model.base_url" if is_in_profile else f"{prefix}_BASE_URL"
         self._sdk: Any = None
         self._client: Any = None
 
     def open(self) -> bool:
         require(self.package, "models", "it")
+        if self._url and not is_url(self._url):
+            raise BlockedError(f"{self._url_source} names no server; {URL_FIX}")
         key = os.environ.get(self._variable or "", "").strip()
         if not key and (self._settings.key_env or not self._url):
             elsewhere = ", or set model.base_url for a server that needs none" * (not self._url)
@@ -66,8 +72,10 @@ class Hosted(ABC):
             base_url=self._url,
             max_retries=0,
             timeout=self._settings.timeout_s + 1,  # ours is for the whole request, and comes first
-            # A redirect would send the request again, with its key.
-            http_client=self._sdk.DefaultHttpxClient(follow_redirects=False),
+            http_client=self._sdk.DefaultHttpxClient(
+                follow_redirects=False,  # which would send the request again, with its key
+                event_hooks={"request": [] if self._variable else [self._drop_custom_headers]},
+            ),
         )
         try:
             return self._is_listed(_LOOK_UP_S)
@@ -75,7 +83,7 @@ class Hosted(ABC):
             if getattr(error, "status_code", 401) != 401:
                 return False
             failure = self._failure(error)
-            fix = failure.fix or "start the server, or correct model.base_url"
+            fix = failure.fix or f"start the server, or correct {self._url_source}"
             raise BlockedError(f"{failure.detail[:500]}; {fix}") from None
         except (AttributeError, TypeError, ValueError):  # it answers with something else
             return False
@@ -106,6 +114,11 @@ class Hosted(ABC):
     @property
     def _host(self) -> str:
         return urlsplit(self._url or f"//api.{self.package}.com").netloc.rpartition("@")[2]
+
+    def _drop_custom_headers(self, request: Any) -> None:
+        """The clients add these by themselves, and a gateway's key is often among them."""
+        for line in os.environ.get(f"{self._prefix}_CUSTOM_HEADERS", "").split("\n"):
+            request.headers.pop(line.partition(":")[0].strip(), None)
 
     def _request(self, limit: str, **body: Any) -> Request:
         """`limit` is what this server calls the most tokens of a reply."""
@@ -140,7 +153,7 @@ class Hosted(ABC):
         if status == 402 or status in _BUSY:
             return "check the account's credit and limits, then resume"
         if status == 404 or status < 400:
-            return "check the model's name and model.base_url"
+            return f"check the model's name and {self._url_source}"
         return (
             "check that it takes tools, and that context_characters, reply_tokens and the "
             "sampling in [model] suit it"

@@ -9,11 +9,12 @@ from math import inf
 from typing import Any, TypeVar
 
 from engine.agents.models.exchange import Answer, Exchange, Model, Request, RequestError
+from engine.agents.replies import recordable
 from engine.agents.toolbox import Toolbox
 from engine.core.consulting import ModelAnswered, ModelNoted, ModelRequested, ModelSettings
 from engine.core.errors import BlockedError
 from engine.core.planner import NothingLeftError
-from engine.core.secrets import masked, redacted
+from engine.core.secrets import redacted
 
 T = TypeVar("T")
 
@@ -198,4 +199,4 @@ def _awaited(work: Callable[[], T], is_called_off: Callable[[], bool], timeout_s
 
 def _fit(text: str) -> str:
     """A server's words, for the journal."""
-    return masked(" ".join(redacted(text).split())[:2000])[:500].encode(errors="replace").decode()
+    return recordable(" ".join(redacted(text).split()), 500)

@@ -104,12 +104,18 @@ class OpenAIModel(Hosted):
         return Answer(
             text=text,
             calls=calls,
-            tokens=counted(usage.prompt_tokens, usage.completion_tokens) if usage else None,
+            tokens=_tokens_in(usage) if usage else None,
             model=str(completion.model or ""),
             revision=str(completion.system_fingerprint or ""),
             is_cut=choice.finish_reason == "length",
             message=message,
         )
+
+
+def _tokens_in(usage: Any) -> int | None:
+    """Some servers count a model's thinking only in the total."""
+    counts = counted(usage.prompt_tokens, usage.completion_tokens), counted(usage.total_tokens)
+    return max(filter(None, counts), default=None)
 
 
 def _as_text(arguments: object) -> str:

@@ -6,8 +6,8 @@ from tests.support.programs import Lab
 @pytest.fixture(autouse=True)
 def no_keys_or_servers_of_the_user(monkeypatch):
     for provider in ("ANTHROPIC", "OPENAI"):
-        monkeypatch.delenv(f"{provider}_API_KEY", raising=False)
-        monkeypatch.delenv(f"{provider}_BASE_URL", raising=False)
+        for name in ("API_KEY", "BASE_URL", "CUSTOM_HEADERS"):
+            monkeypatch.delenv(f"{provider}_{name}", raising=False)
     monkeypatch.setenv("no_proxy", "127.0.0.1")
 
 

@@ -188,8 +188,30 @@ def test_what_is_missing_blocks_before_any_experiment(lab, api, lack, said, monk
 @both
 def test_a_providers_key_goes_to_no_address_in_a_profile(lab, api, monkeypatch):
     monkeypatch.setenv(f"{api.upper()}_API_KEY", p.KEY)
+    monkeypatch.setenv(f"{api.upper()}_CUSTOM_HEADERS", f"X-Team: a\nX-Gateway: {p.KEY}")
     state, server = run(lab, api, PROPOSES)
     assert state.status is Status.ACHIEVED and server.keys == {"none"}
+    assert p.KEY not in server.header_values
+
+
+def test_a_key_is_masked_before_its_model_is_opened(lab, monkeypatch):
+    monkeypatch.setenv("LAB_MODEL", key := "under-a-name-that-tells-nothing")
+    lab.write(before='sys.exit(os.environ["LAB_MODEL"])', model={"key_env": "LAB_MODEL"}).run()
+    written = b"".join(path.read_bytes() for path in lab.out.rglob("*") if path.is_file())
+    assert b"[secret]" in written and key.encode() not in written
+
+
+@pytest.mark.parametrize("url", ["127.0.0.1:8080/v1", "http://127.0.0.1:80a/v1"])
+def test_a_variable_that_holds_no_url_is_named(lab, url, monkeypatch):
+    monkeypatch.setenv("OPENAI_BASE_URL", url)
+    equip(campaign := lab.campaign("openai:any"))
+    result = campaign.run()
+    assert result.status is Status.BLOCKED and "OPENAI_BASE_URL names no server" in result.reason
+
+
+def test_thinking_that_is_only_in_the_total_is_charged(lab):
+    state, _ = run(lab, "openai", Says([("propose", ASK)], thinking_tokens=900))
+    assert state.spending.tokens == USED + 900
 
 
 def test_a_name_that_the_server_does_not_list_is_tried_and_counted(lab, monkeypatch):

@@ -148,7 +148,7 @@ class Relay:
         if self._is_pinned:
             raise BadInputError(f"this server was started for {self._run}, and joins no other")
         known = [each for each in running() if has_channel(each)]
-        meant = [each for each in known if given in (None, str(each.folder), each.folder.name)]
+        meant = [each for each in known if not given or _is_named(each.folder, Path(given))]
         if len(meant) != 1:
             why = f"{len(meant)} running campaigns take an agent"
             why += f" under the name {spell(given)}" if given else ""
@@ -187,6 +187,11 @@ def _read(tool: Tool[A], text: str) -> A:
 def _waiting(waiting: Waiting, seconds: float, by: str) -> ToolCall:
     text = waiting.model_copy(update={"seconds": seconds}).model_dump_json()
     return ToolCall(tool=WAIT.name, arguments=text, by=by)
+
+
+def _is_named(folder: Path, given: Path) -> bool:
+    """By its whole path or the end of it, as the agent may work in another folder."""
+    return folder.parts[-len(given.parts) :] == given.parts
 
 
 def _gist(reply: Reply) -> object:

@@ -57,8 +57,7 @@ def propose(campaign: Access, ask: Ask, by: str) -> Reply:
     if campaign.state.planner == MCP:
         _until(campaign, lambda state: not state.just_blocked or state.is_asking, _NEXT_ASK_S)
     if not (state := campaign.state).is_asking:
-        now = standing(state)
-        raise BadInputError(f"the campaign is not asking now, but {now['status']}. {now['next']}")
+        raise BadInputError(f"the campaign is not asking now, but {standing(state)['status']}")
     if blocked := campaign.submit(ask, by):
         return _refusal(blocked)
     return {"accepted": True, "experiment": state.next_id}

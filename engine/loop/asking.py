@@ -66,11 +66,13 @@ def blocked_after(state: CampaignState, events: list[ev.Event]) -> ev.ProposalBl
 
 def parent_of(state: CampaignState, view: PlannerView, name: str | None) -> Trial | None:
     trials = {trial.id: trial for trial in view.trials}
-    if name is None:
+    if not name:
         return (
             view.incumbent or trials.get(state.leader_id or "") or next(reversed(view.trials), None)
         )
-    if repeated := state.experiment(name):  # a trial goes by the id of its latest run
+    if repeated := state.experiment(
+        name.strip().lower()
+    ):  # a trial goes by the id of its latest run
         key = fingerprint(repeated.config)
         name = next((t.id for t in view.trials if fingerprint(t.config) == key), name)
     if name not in trials:
@@ -102,6 +104,8 @@ def _hypothesis(view: PlannerView, parent: Trial | None, config: Config, ask: As
         parent.observation.values.get(ask.metric) if ask.repeat else baseline(parent, ask.metric)
     )
     low, high = (ask.expect if end is None else end for end in (ask.low, ask.high))
+    if not low <= ask.expect <= high:
+        raise BadInputError("`expect` must lie from `low` to `high`; correct them, or omit both")
     value = start if ask.repeat and start is not None and low <= start <= high else ask.expect
     said = Prediction(metric=ask.metric, baseline=start, value=value, low=low, high=high)
     keep = to_keep(parent, ask.metric)

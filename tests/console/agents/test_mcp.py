@@ -153,7 +153,7 @@ def test_the_channel_takes_no_order(live):
 
 def test_at_a_rig_it_only_reads_the_journal_and_nothing_is_armed(live):
     campaign, call = live("rig", rig.create, rig=rig.ScriptedRig()), calls(Relay(None))
-    assert call("wait")["status"] == "at_gate" and campaign.state.open_gate.hardware
+    assert call("wait", seconds=0)["status"] == "at_gate" and campaign.state.open_gate.hardware
     for tool in TOOLS.keys() - {"wait"}:
         assert "error" in call(tool, arm=True, approved=True)
     assert call("evidence")["verification"][0]["outcome"] == "passed"
@@ -174,7 +174,8 @@ def test_it_changes_campaigns_only_when_asked(live):
     firmer = {"grip": 20, "because": "a firm grip stops cartons sliding", "expect": 0.9}
     assert "not asking" in call("propose", **firmer, metric="success_rate")["error"]
     assert "0 running" in call("join", run="first")["error"]
-    assert call("join")["joined"] == str(second.out)
+    for run in (None, "", "second", f"./{second.out.parent.name}/second/", str(second.out)):
+        assert call("join", run=run)["joined"] == str(second.out)
     assert call("propose", **firmer, metric="success_rate")["accepted"]
 
 

@@ -49,11 +49,22 @@ def test_validating_costs_nothing_and_says_what_proposing_would(tmp_path):
         assert use("validate", **FIRMER)["accepted"]
         said = use("validate", **filler)
         assert said["reason"] == "filler_hypothesis" and campaign.state.proposals == 1
+        same = {"expect": campaign.state.experiments[0].observation.values["success_rate"]}
+        assert "could refute" in use("validate", **FIRMER | same)["detail"]
         assert use("propose", **filler) == said
         assert use("wait")["left"]["without_progress"] == 19
         assert use("propose", **FIRMER) == {"accepted": True, "experiment": "exp_02"}
         result = use("wait", experiment="exp_02")["results"][-1]
     assert result["set"] == {"grip": 20} and result["hypothesis"]["judged"]
+
+
+def test_a_slip_in_a_forecast_or_a_parent_costs_nothing(tmp_path):
+    campaign = create(tmp_path, planner="mcp")
+    with agent_at(campaign) as use:
+        for ends in ({"low": 1, "high": 0.9}, {"low": 0, "high": 0}, {"low": 0.98}):
+            assert "from `low` to `high`" in use("propose", **FIRMER, **ends)["error"]
+        assert all(use("validate", **FIRMER, parent=name)["accepted"] for name in ("", "EXP_01"))
+        assert use("propose", **FIRMER, low=0.9)["accepted"] and not campaign.state.blocked
 
 
 def test_each_call_is_recorded_with_its_repair_or_its_cause(tmp_path):

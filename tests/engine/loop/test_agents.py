@@ -52,7 +52,6 @@ def test_the_defaults_run_and_then_each_experiment_is_the_agents(tmp_path):
         ({"set": {CODE: "v0123456789ab"}}, "invalid_configuration", "unknown parameter"),
         ({"because": f"Try a higher {GRIP} to improve success_rate."}, "filler_hypothesis", "why"),
         ({"because": "cartons slide when they swing"}, "filler_hypothesis", "names nothing"),
-        ({"low": 0.98, "high": 0.99}, "filler_hypothesis", "refute"),
         ({"edits": [Edit(file="profile.toml", new="")]}, "forbidden_edit", "no file may"),
     ],
 )

@@ -11,6 +11,7 @@ import psutil
 import pytest
 
 from console.agents.equipping import equip
+from engine.agents.models import compact
 from engine.agents.models.decoding import CutOffError, Numbers, Vocabulary, Writer
 from engine.core.verdicts import Status
 from tests.support.campaigns import lines
@@ -115,6 +116,7 @@ def test_a_random_model_makes_well_formed_calls_within_its_budget(lab, monkeypat
     subprocess.run([sys.executable, "-c", BUILD, lab.folder / "tiny"], check=True)
     monkeypatch.chdir(lab.folder)
     monkeypatch.setenv("OMP_NUM_THREADS", "1")
+    monkeypatch.setattr(compact, "LONGEST_REASON", 20)  # each character costs a pass
     lab.write(verify=None, model={"calls": 4, "turns": 1, "temperature": 2})
     equip(campaign := lab.campaign("local:tiny"))
     campaign.run()

@@ -117,7 +117,9 @@ def in_full(state: CampaignState, out: Path, experiment: Experiment) -> Reply:
 
 
 def _result(state: CampaignState, trial: Trial) -> Reply:
-    experiment = state.experiment(trial.id)
+    # A result goes by its latest run, which may be the loop's repeat of what the agent argued for.
+    argued = (e for e in state.current[::-1] if e.hypothesis.because and e.config == trial.config)
+    experiment = next(argued, state.experiment(trial.id))
     return present(
         id=trial.id,
         set=_off_default(state, trial.config) or "the defaults",

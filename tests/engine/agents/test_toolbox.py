@@ -146,4 +146,7 @@ def test_no_reply_changes_with_the_held_out_set(tmp_path, pair):
     assert first.reason != second.reason
     assert one == other and str(tmp_path) not in json.dumps(one)
     assert one[-8]["id"] == "exp_02" and one[-5]["status"] == "not_verified"
+    repeated = one[2]["results"][-1]
+    assert (repeated["id"], repeated["parent"]) == ("exp_03", "exp_01")
+    assert repeated["hypothesis"]["expected"] == {"accuracy": 0.97}
     assert one[1]["verification"] == [{"id": "exp_03", "outcome": "failed"}]

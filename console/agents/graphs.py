@@ -21,7 +21,7 @@ from engine.loop.asking import parent_of
 
 if TYPE_CHECKING:
     from dataflows.graph.bench import Bench
-    from dataflows.graph.file import Graph
+    from dataflows.graph.file import Graph, Node
     from dataflows.graph.manifest import Manifest, Port
 
 _MOST_FOUND, _MOST_PROBLEMS = 25, 10
@@ -129,24 +129,25 @@ def _draw(campaign: Access, drawing: Drawing, by: str) -> Reply:
         graph = bench.graph_for(with_settings(state.profile, base, tuple(drawing.set.items())))
     except SettingError as error:
         raise BadInputError(f"set: {error}") from None
-    nodes = [
-        present(id=node.id, node=manifest.name if manifest else node.id, inputs=node.inputs)
-        for node in graph.nodes
-        for manifest in [bench.as_written(node)]
-    ]
+    nodes = [present(id=n.id, node=_name_of(bench, n), inputs=n.inputs) for n in graph.nodes]
     problems = _problems(bench, graph)
     return {"nodes": nodes, "valid": not problems} | present(problems=problems)
 
 
+def _name_of(bench: Bench, node: Node) -> str:
+    """Of what really runs, as a profile may choose another simulator. Untyped, it is its id."""
+    manifest = bench.registry.manifest_for(bench.path_of(node), bench.graph_path.parent)
+    return manifest.name if manifest else node.id
+
+
 def _graph_of(bench: Bench, wired: tuple[Wired, ...]) -> Graph:
-    """A node of the campaign's own graph keeps its arguments, and an untyped one goes by its id."""
+    """A node of the campaign's own graph keeps its arguments."""
     from dataflows.graph.file import Graph
 
     own, nodes = {node.id: node for node in bench.graph.nodes}, []
     for each in wired:
         known = own.get(each.id)
-        typed = known and bench.as_written(known)
-        if known and each.node == (typed.name if typed else known.id):
+        if known and each.node == _name_of(bench, known):
             written = known.model_dump()
         else:
             manifest = bench.registry[each.node]

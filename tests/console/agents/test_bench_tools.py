@@ -71,6 +71,14 @@ def test_a_graph_is_checked_by_the_validator_and_names_no_file(use):
     assert "cannot be a name" in use("graph", nodes=[{"id": "a b", "node": "governor"}])["error"]
 
 
+def test_a_graph_names_the_simulator_that_runs(tmp_path, monkeypatch):
+    mujoco = {"node": "benchside:mujoco"}
+    path = copy_pick(tmp_path / "lab", lambda table: table.update(simulator=mujoco))
+    use = toolbox_for(campaign_on(monkeypatch, path, tmp_path / "run", lambda _: POOR)).use
+    nodes = use("graph", {}, "agent")["nodes"]
+    assert nodes[0]["node"] == "mujoco" and use("graph", {"nodes": nodes}, "agent")["valid"]
+
+
 def test_traces_give_a_failed_episode_thinned_over_its_time(use):
     listed = use("traces")
     assert listed["outcomes"] == {"dropped": 1, "collision": 1, "success": 2}

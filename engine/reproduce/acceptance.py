@@ -23,6 +23,7 @@ from engine.runners.logs import read_end, shown_lines
 
 OUTCOME = "outcome.json"
 
+_LOGS = (".txt", ".log", ".out")
 _LARGEST_READ = 16 << 20
 _LARGEST_KEPT = 100 << 20
 
@@ -114,11 +115,12 @@ class Acceptance:
             self.figures[names.PASSED_TESTS], self.figures[names.FAILED_TESTS] = counts
 
     def _check_claims(self, stdout: Sequence[str], stderr: Sequence[str]) -> None:
-        """A figure in a fresh JSON artifact counts before one that was only printed."""
-        paths = (p for name in self._plan.artifacts for p in files_at(self._place.copy, name))
+        """A figure in a fresh JSON artifact counts first, and one in a saved log last."""
+        paths = [p for name in self._plan.artifacts for p in files_at(self._place.copy, name)]
+        logged = [s for p in paths if p.suffix in _LOGS for s in shown_lines(read_end(p))]
         saved = [line for path in paths if path.suffix == ".json" for line in _json_lines(path)]
         for each in self._plan.claims:
-            sources = (saved, stdout, stderr) if each.claim.place is None else (stdout,)
+            sources = (saved, stdout, stderr, logged) if each.claim.place is None else (stdout,)
             lines = next((lines for lines in sources if each.claim.is_in(lines)), ())
             if (value := each.claim.observe(lines)) is None:
                 self.problems.append(f"it gave no figure for {each.claim}")

@@ -9,9 +9,11 @@ from typing import Literal
 
 from engine.core.model import Record
 
-_DIGITS = r"-?(?:\d{1,3}(?:,\d{3})+(?!\d)|\d{1,30}+)(?:\.\d{1,30}+)?(?:[eE][-+]?\d{1,2}+)?"
+_WHOLE = r"\d{1,3}(?:,\d{3})+(?!\d)|\d{1,30}+|(?=\.\d)"
+_DIGITS = rf"-?(?:{_WHOLE})(?:\.\d{{1,30}}+)?+(?:[eE][-+]?\d{{1,2}}+)?"
 _NUMBER = rf"(?<![\w.])(?<!\w[-@])({_DIGITS})(?!\.?\d)(\s?%)?"
-_OBSERVED = rf"({_DIGITS}|nan|-?inf)(\s?%)?"
+_WRAPPED = r"(?:\[|(?:tensor|array|np\.float\d+)\(\[?)?"
+_OBSERVED = rf"{_WRAPPED}(\d{{1,15}}\s?/\s?[1-9]\d{{0,14}}+(?!\.\d)|{_DIGITS}|nan|-?inf)(\s?%)?"
 _RATES = {
     "accuracy": "accuracy|acc",
     "f1": "f1(?:[-_ ]score)?",
@@ -28,15 +30,22 @@ _METRICS = _RATES | {
 }
 _SPLITS = {"test": "test(?:ing)?", "val": "val(?:id(?:ation)?)?|dev", "train": "train(?:ing)?"}
 _ANY = rf"(?<![a-z])(?:{'|'.join(_METRICS.values())})(?![a-z\d])"
-_JOIN = r"(?:[\s:=~≈(`]|\b(?:of|is|was|at|reported|about|around|roughly|approximately|should|be"
-_JOIN += r"|reaches|least|most|above|below|over|under|on|the|test|validation|set)\b){1,16}"
+_JOIN = r"(?:[\s:=~≈(`<>≤≥]|\b(?:of|is|was|at|reported|about|around|roughly|approximately|should|be"
+_JOIN += r"|reaches|least|most|above|below|over|under|more|less|than"
+_JOIN += r"|on|the|test|validation|set)\b){1,16}"
 _AFTER = re.compile(rf"(?P<name>{_ANY}){_JOIN}{_NUMBER}", re.IGNORECASE)
-_BEFORE = re.compile(rf"{_NUMBER}\s(?:[\w-]+\s)?(?P<name>{_ANY})", re.IGNORECASE)
+_BEFORE = re.compile(
+    rf"(?<!\d,){_NUMBER}\s(?:(?!(?:and|or|with|while|but)\s)[\w-]+\s)?(?P<name>{_ANY})", re.I
+)
 _SPREAD = re.compile(rf"\s?(?:±|\+/?-)\s?({_DIGITS})")
 _TIMING = re.compile(r"time|elapsed|took|second|latency|speed|\beta\b|version|python", re.I)
 _NO_RESULT = re.compile(r"(?i)(learning|mutation).rate|\blr\b|dropout|decay|minimum|arxiv|doi")
 _UNIT = re.compile(r"\s?(?:[mµun]?s|secs?|seconds|min|it/s|[KMG]i?B|x)\b|[:/]\d")
 _CHANGE = re.compile(r"\b(?:by|improve\w*|gain\w*|drop\w*|previously|baseline)\b[^.,;]*$", re.I)
+_ASIDE = re.compile(
+    r"(?i)(?<![a-z])(?<!after )(train(?:ing)?|baseline|expected|paper|reported|reference|target)"
+    r"(?:[ _/.-][a-z\d]+){1,2}[\s\"':=]*(?:[\w.]*[(\[])*$"
+)
 _LONGEST_LINE = 1000
 _MOST_IN_A_PARAGRAPH = 2000  # more than a whole README may have
 
@@ -75,20 +84,32 @@ class Claim(Record):
     def observe(self, output: Sequence[str]) -> float | None:
         """In the claim's own unit. None where it is absent, or is no finite number."""
         digits, percent = self._last(output) or ("nan", "")
-        value = float(digits.replace(",", ""))
+        part, _, whole = digits.replace(",", "").partition("/")
+        value = float(part)
+        if whole and self._is_rate:
+            value, percent = 100 * value / float(whole), "%"
         return self._scaled(value, bool(percent)) if math.isfinite(value) else None
 
+    @property
+    def _is_rate(self) -> bool:
+        return self.metric.endswith(tuple(_RATES))
+
     def _last(self, output: Sequence[str]) -> tuple[str, str] | None:
+        """One that is labelled as another's, such as a baseline's, counts only if all are."""
         lines = output if self.place is None else output[self.place : self.place + 1]
-        pattern = re.compile(self.pattern, re.IGNORECASE)
+        pattern, aside = re.compile(self.pattern, re.IGNORECASE), None
         for line in reversed(lines):
-            if found := pattern.findall(line[:_LONGEST_LINE]):
-                digits, percent = found[-1][:2] if found[-1][0] else found[-1][2:]
-                return digits, percent
-        return None
+            for found in reversed(list(pattern.finditer(line[:_LONGEST_LINE]))):
+                group = 1 if found[1] else 3
+                figure, start = (found[group], found[group + 1] or ""), found.start(group)
+                label = _ASIDE.search(line, max(start - 80, 0), start)
+                if not label or label[1].lower()[:5] in self.metric:
+                    return figure
+                aside = aside or figure
+        return aside
 
     def _scaled(self, value: float, is_percent: bool) -> float:
-        if not any(self.metric.endswith(rate) for rate in _RATES):
+        if not self._is_rate:
             return value
         of_100 = self.is_percent or float(self.written.replace(",", "")) > 1
         # A small percentage that is printed with no sign is taken as printed.
@@ -148,7 +169,7 @@ def in_row(line: int, cells: Sequence[tuple[str, str]]) -> Iterator[Claim]:
     for column, text in cells:
         within = [claim.model_copy(update={"labels": labels}) for claim in in_prose(line, text)]
         name = next((each for each in (column, cells[0][1]) if _metric_in(each)), "")
-        number = re.match(rf"[~≈]?\s?{_NUMBER}", text)
+        number = re.match(rf"(?:[~≈≤≥]|[<>]=?)?\s?{_NUMBER}", text)
         if within or not (name and number) or _UNIT.match(text, number.end()):
             yield from within
             continue
@@ -158,6 +179,7 @@ def in_row(line: int, cells: Sequence[tuple[str, str]]) -> Iterator[Claim]:
             name,
             number[1],
             is_percent=bool(number[2]) or "%" in name,
+            bound=_bound(text[: number.start(1)]),
             spread=abs(float(spread[1].replace(",", ""))) if spread else 0.0,
             labels=labels if name == column else (column,),
         )

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from html.parser import HTMLParser
 from typing import Literal
 
@@ -12,6 +12,8 @@ from markdown_it.token import Token
 BOM = b"\xef\xbb\xbf"
 
 _FRONT_MATTER = re.compile(rb"---[ \t]*(?:\r\n?|\n)\w+:.*?[\r\n]---[ \t]*(?:\r\n?|\n)", re.DOTALL)
+_BLOCK = re.compile(r"h[1-6]|p|pre|div|li|summary|details|table|t[rdh]")
+_UNREAD = ("s", "del", "strike", "script", "style")
 _PROBE = "<!-- end -->"
 
 
@@ -60,6 +62,16 @@ def _last_line(rows: list[str], start: int, end: int) -> int:
     return end
 
 
+@dataclass(frozen=True)
+class _Heading:
+    tag: str
+    line: int
+    text: str
+
+    def under(self, above: dict[str, str]) -> dict[str, str]:
+        return {tag: said for tag, said in above.items() if tag < self.tag} | {self.tag: self.text}
+
+
 def _passages(tokens: list[Token]) -> Iterator[Passage]:
     above: dict[str, str] = {}
     columns: list[str] = []
@@ -68,7 +80,13 @@ def _passages(tokens: list[Token]) -> Iterator[Passage]:
     for index, token in enumerate(tokens):
         opener, line = tokens[index - 1], (token.map or [0])[0] + 1
         headings = " / ".join(above.values())
-        if token.type in ("fence", "code_block"):
+        if token.type == "html_block":
+            for passage in _Html(token.content, line).found:
+                if isinstance(passage, _Heading):
+                    above, section = passage.under(above), passage.line
+                else:
+                    yield replace(passage, section=section, headings=" / ".join(above.values()))
+        elif token.type in ("fence", "code_block"):
             language = re.sub(r"[\s{},].*", "", token.info.strip(" {.")).lower()
             first = line + (token.type == "fence")
             yield Passage("code", first, section, headings, token.content, language)
@@ -83,8 +101,7 @@ def _passages(tokens: list[Token]) -> Iterator[Passage]:
         elif token.type != "inline":
             continue
         elif opener.type == "heading_open":
-            above = {tag: said for tag, said in above.items() if tag < opener.tag}
-            above[opener.tag], section = _words(token), line
+            above, section = _Heading(opener.tag, line, _words(token)).under(above), line
         elif opener.type == "th_open":
             columns.append(_words(token))
         elif opener.type == "td_open":
@@ -113,11 +130,59 @@ def _spans(inline: Token, line: int) -> Iterator[tuple[int, str]]:
             yield line, child.content
 
 
-class _Sources(HTMLParser):
+class _Parser(HTMLParser):
+    def read(self, html: str) -> None:
+        self.feed(html.replace("<![", ""))  # the parser asserts on an unknown marked section
+
+
+class _Html(_Parser):
+    """The headings, code, rows and prose of a block of HTML that starts on line `first`."""
+
+    def __init__(self, html: str, first: int) -> None:
+        super().__init__()
+        self.found: list[Passage | _Heading] = []
+        self._first, self._line, self._text, self._is_shown = first, first, "", True
+        self._columns: list[str] = []
+        self._cells: list[str] = []
+        self.read(f"{html}<p>")
+
+    def handle_data(self, data: str) -> None:
+        if not self._text:
+            self._line = self._first + self.getpos()[0] - 1
+        self._text += data * self._is_shown
+
+    def handle_starttag(self, tag: str, attrs: list[tuple[str, str | None]]) -> None:
+        self._is_shown &= tag not in _UNREAD
+        if _BLOCK.fullmatch(tag):
+            self._end("p")
+
+    def handle_endtag(self, tag: str) -> None:
+        self._is_shown |= tag in _UNREAD
+        if _BLOCK.fullmatch(tag):
+            self._end(tag)
+
+    def _end(self, tag: str) -> None:
+        text, self._text = self._text, ""
+        if tag in ("td", "th"):
+            self._cells.append(" ".join(text.split()))
+        elif tag == "table":
+            self._columns = []
+        elif tag == "tr":
+            cells, self._cells = self._cells, []
+            named = tuple(zip(self._columns or [""] * len(cells), cells, strict=False))
+            self.found.append(Passage("row", self._line, 0, "", cells=named))
+            self._columns = self._columns or cells
+        elif tag[1:].isdigit():
+            self.found.append(_Heading(tag, self._line, text.strip()))
+        elif text.strip():
+            self.found.append(Passage("code" if tag == "pre" else "prose", self._line, 0, "", text))
+
+
+class _Sources(_Parser):
     def __init__(self, html: str) -> None:
         super().__init__()
         self.found: list[str] = []
-        self.feed(html.replace("<![", ""))  # the parser asserts on an unknown marked section
+        self.read(html)
 
     def handle_starttag(self, tag: str, attrs: list[tuple[str, str | None]]) -> None:
         for name, value in attrs:

@@ -37,6 +37,7 @@ _PROMPT = re.compile(r"\s*(?:\([\w.-]+\)\s*)?(?:[\w.-]+@[\w.-]+:\S*)?[$%>]\s+(?=
 _COMPOUND = re.compile(
     r"(?m)^[ \t]*(?:\$ )?(?:for|while|if|case)\s.*\b(?:do|then|in)\b|<<-?\s*['\"]?\w"
 )
+_VARIABLE = re.compile(r"""[A-Z_][A-Z\d_]*=(?:"[^"]*"|'[^']*'|[^\s"'])*""")
 _FILE = r"[\w./-]*\w\.[A-Za-z]\w{0,7}|[\w./-]+/"
 _WRITES = r"(?i)\b(?:writes?|wrote|written|saves?|saved|produces?|creates?|generates?)\b"
 _WROTE = re.compile(rf"{_WRITES}(?:\s[a-z]+){{0,4}}:?\s`?({_FILE})(?![\w/])")
@@ -99,7 +100,7 @@ def _add(reading: Reading, passage: Passage, line: int, written: str) -> Command
     command = None
     _within(len(written), "characters in a command", _LONGEST_COMMAND)
     for part in shell.parts_of(written):
-        text = shell.normalised(part)
+        text = f"export {part}" if _VARIABLE.fullmatch(part) else shell.normalised(part)
         kind, why = shell.classify(text, passage.headings)
         near = [c for c in reading.commands if c.passage.section == passage.section]
         again = (c for c in near if c.text == text and kind in TARGETS)
@@ -131,6 +132,7 @@ def _read_code(reading: Reading, passage: Passage, lead: str) -> None:
     is_shown = len(runs) == 1 and not _OTHERS.search(re.split(r"\.\s", lead)[-1])
     owner = runs[0] if is_shown and not any(c.pattern for c in runs[0].claims) else None
     is_silent = not any(shell.looks_like_command(_bare(text)) for _, text in lines)
+    used = passage.text.replace("${", "$")
     for line, text in lines:
         is_command = shell.looks_like_command(_bare(text))
         if has_prompts:
@@ -138,6 +140,7 @@ def _read_code(reading: Reading, passage: Passage, lead: str) -> None:
         elif is_shell and not is_command and not (is_silent and owner):
             is_command = bool(re.match(r"\s*(?:\. |[a-z][\w.-]*(?:\s+[^\s:=\d]|$))", text))
             is_command = is_command and not any(claims.in_output(line, text))
+            is_command |= _sets_variable(text) and f"${text.partition('=')[0].strip()}" in used
         if is_command:
             owner = _add(reading, passage, line, _bare(text))
             continue
@@ -148,6 +151,10 @@ def _read_code(reading: Reading, passage: Passage, lead: str) -> None:
         else:
             reading.loose += found
         _within(len(owner.claims if owner else ()) + len(reading.loose), "claims")
+
+
+def _sets_variable(line: str) -> bool:
+    return any(map(_VARIABLE.fullmatch, shell.parts_of(line)[:1]))
 
 
 def _joined(passage: Passage) -> Iterator[tuple[int, str]]:

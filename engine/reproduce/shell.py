@@ -45,7 +45,8 @@ _NAMES = (
     (Kind.EVALUATION, r"eval|bench|score|valid|\btests?\b"),
     (Kind.TRAINING, r"train|fine_?tune|\bfit\b"),
 )
-_OUTPUT = re.compile(r"-o|--(out(put)?|save|results?|report)([-_](file|path|dir|to|json))?|>")
+_OUTPUT = re.compile(r"-o|--(out(put)?|save|results?|report)([-_](file|path|dir|to|json))?|>>?|tee")
+_ERRORS = re.compile(r"\s2>>?\s*[\w./-]+")
 
 
 def parts_of(line: str) -> list[str]:
@@ -59,8 +60,8 @@ def parts_of(line: str) -> list[str]:
 
 
 def words_of(command: str) -> list[str]:
-    """Without the variables that are set before it. Empty where its quotes do not close."""
-    lexer = shlex.shlex(command, posix=True, punctuation_chars=True)
+    """Less the variables set before it, and where errors go. Empty if a quote does not close."""
+    lexer = shlex.shlex(_ERRORS.sub("", command), posix=True, punctuation_chars=True)
     lexer.whitespace_split, lexer.commenters = True, ""
     try:
         words = list(lexer)
@@ -111,6 +112,7 @@ def module_of(words: list[str]) -> str:
 def outputs_of(words: list[str]) -> list[str]:
     """The paths that its options say it will write."""
     flat = [part for word in words for part in (word.split("=", 1) if word[:2] == "--" else [word])]
+    flat = [word for word in flat if word != "-a" or "tee" not in flat]
     fetches = words[0] in _FETCHERS
     found = [
         value

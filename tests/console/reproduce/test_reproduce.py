@@ -95,6 +95,8 @@ def test_a_missing_file_blocks_until_it_is_added(tmp_path):
 
 TESTS = "import unittest\nclass T(unittest.TestCase):\n    def test(self): {}\n".format
 OUT = readme("python eval.py -o out.txt", after=f"`out.txt`: {hashlib.sha256(b'a').hexdigest()}")
+SHELL = readme("N=0.9  # a share", "python eval.py ${N} %s", after="It reaches 90%% accuracy.")
+ECHO = "import sys; print('accuracy', sys.argv[1])"
 TRAIN = "import time\nprint('loss 2.0'); print('loss 1.5'); print('accuracy 0.9'); time.sleep(99)"
 
 
@@ -106,6 +108,8 @@ TRAIN = "import time\nprint('loss 2.0'); print('loss 1.5'); print('accuracy 0.9'
         (CLAIM, RIGHT + "exit(3)", "not_achieved", "exit status 3"),
         (CLAIM, RIGHT + "open('README.md', 'a').write('x')", "not_achieved", "run changed"),
         (CLAIM, "import hypothesis", "blocked", "not installed: hypothesis"),
+        (SHELL % "> out.txt 2> errors.txt", ECHO, "achieved", "Matches"),
+        (SHELL % "2>&1 | tee out.txt", ECHO, "achieved", "Matches"),
         (OUT, "open('out.txt', 'w').write('a')", "achieved", "Written afresh"),
         (OUT, "open('out.txt', 'w').write('b')", "not_achieved", "does not have the"),
         (OUT, "import os; os.symlink('eval.py', 'out.txt')", "not_achieved", "was not written"),
@@ -124,7 +128,7 @@ TRAIN = "import time\nprint('loss 2.0'); print('loss 1.5'); print('accuracy 0.9'
             "Matches",
         ),
     ],
-    ids=range(12),
+    ids=range(14),
 )
 def test_the_verdict_rests_on_the_results(tmp_path, text, code, status, said):
     repo = Repo(tmp_path, text, eval_py=code)

@@ -19,6 +19,7 @@ FORMS = (
     "1. Do this:\n\n   ```bash\n   # first\n   {}  # why\n   ```",
     "> ```\n> {}\n> ```",
     "Run `{}` now.",
+    "<pre><code>\n{}\n</code></pre>",
 )
 OTHERS = (
     "Plain words, café.",
@@ -123,6 +124,8 @@ def test_a_note_is_not_swallowed_by_a_fence_that_never_closes():
         ),
         ("Expect a top-5 accuracy of 89.1%.", ["top5_accuracy 89.1%"]),
         ("After training, accuracy is at least 90%.", ["accuracy at least 90%"]),
+        ("It has accuracy > 90% and loss < .3.", ["accuracy at least 90%", "loss at most .3"]),
+        ("It has 93,5% accuracy.", []),
         ("It improves accuracy by 2.5%, and cuts it by 1.5% error.", []),
         ("Python 3.11 and torch 2.1 give the loss in 3.5 s, over 10 epochs.", []),
     ],
@@ -142,6 +145,16 @@ def test_claims_in_prose(text, found):
         ("test accuracy of 0.9", ["train accuracy: 0.9"], None),
         ("test accuracy of 0.9", ["accuracy: 0.8"], 0.8),
         ("test accuracy of 0.9", ["acc_train: 0.9 acc_test: 0.6"], 0.6),
+        ("accuracy of 90%", ["accuracy 0.9", "accuracy: .5"], 50),
+        ("accuracy of 90%", ["accuracy 0.9", "{'accuracy': np.float64(0.5)}"], 50),
+        ("accuracy of 90%", ["accuracy: tensor(0.7500)"], 75),
+        ("accuracy of 90%", ["accuracy: 90/200"], 45),
+        ("accuracy of 0.9", ["Accuracy: 9000/10000 (90%)"], 0.9),
+        ("a score of 7.5", ["score: 7/10"], 7),
+        ("accuracy of 90%", ["accuracy: 0.5 (expected accuracy: 0.9)"], 50),
+        ("accuracy of 90%", ["test acc 0.5", "train_acc=0.9", "baseline accuracy: 0.9"], 50),
+        ("accuracy of 90%", ["train acc 0.5", "train acc 0.8"], 80),
+        ("train accuracy of 90%", ["accuracy 0.5", "train acc 0.8"], 80),
         ("a loss of 1.5", ["loss: 2.5e-3"], 0.0025),
     ],
 )
@@ -214,3 +227,16 @@ def test_a_line_is_split_only_outside_quotes():
 def test_too_many_commands_are_refused():
     with pytest.raises(BadInputError, match="over 1,000 commands"):
         read(b"# a\n`pip install x`\n" * (MOST + 1))
+
+
+def test_html_is_read_as_its_markdown_would_be():
+    reading = read(
+        b"<h2>Score</h2>\n<pre>$ python run.py &gt; out.txt</pre>\n"
+        b"<p>It gets <s>99% accuracy</s> <b>93.5%</b> accuracy.</p>\n"
+        b"<table>\n<tr><th>Model</th><th>F1</th></tr>\n"
+        b"<tr><td>Ours</td><td>&gt;0.8</td></tr>\n</table>\n"
+    )
+    [command] = reading.commands
+    assert (command.text, command.passage.headings) == ("python run.py > out.txt", "Score")
+    found = [(claim.line, str(claim)) for claim in command.claims]
+    assert found == [(3, "accuracy 93.5%"), (6, "f1 at least 0.8")]

@@ -54,6 +54,8 @@ def _budget(state: CampaignState, now: float) -> list[Meter]:
         "stop latched" if state.latched else "paused" if state.paused else "",
         agent_wording.waiting_for(state),
     ]
+    if state.profile.is_reproduction:  # each step has a limit, and the whole has none
+        return [Meter("Time", 0, "; ".join(filter(None, (wording.duration(used_s), *waits))))]
     clock = Meter("Time", used_s / whole_s, "; ".join(filter(None, (left, *waits))))
     if state.profile.task:
         return [clock]

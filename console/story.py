@@ -25,6 +25,11 @@ _ROUTINE = (Failure.TARGET_MISSED, Failure.REGRESSION, Failure.THIN_MARGIN)
 
 def tell(event: ev.Event, state: CampaignState, best: Best = wording.best_value) -> list[str]:
     """`state` is the one after `event`. Bookkeeping, and what the summary covers, get no line."""
+    if state.profile.is_reproduction:
+        from console.reproduce.telling import tell_run
+
+        if (lines := tell_run(event, state)) is not None:
+            return lines
     match event:
         case (
             ev.Stepped()

@@ -7,7 +7,7 @@ from pathlib import Path
 from console.agent_story import agent_opening, code_asked
 from console.results import against_truth, criteria, indent, objective
 from console.rig_story import rig_closing, rig_opening, task_contract
-from engine.core.contract import Profile
+from engine.core.contract import DOWNLOAD_GATE, PLAN_GATE, Profile
 from engine.core.evidence import Trial
 from engine.core.memory import Memory, memory_of
 from engine.core.rig_wording import gate_lines
@@ -38,6 +38,8 @@ def contract(profile: Profile) -> list[str]:
 
 def opening(state: CampaignState, folder: Path) -> list[str]:
     profile = state.profile
+    if profile.is_reproduction:
+        return [f"Campaign {profile.name}, in {folder}", *contract(profile), *resuming(state)]
     lines = [
         f"Campaign {profile.name}: planner {state.planner}, seed {state.seed}, in {folder}",
         *([f"Intent: {state.intent}"] if state.intent else ()),
@@ -150,6 +152,7 @@ def asked(gate: Gate) -> list[str]:
         settings = wording.settings(diffs.without_code(gate.config))
         return [heading, *indent([settings] if settings else []), *code_asked(gate)]
     details = gate_lines(gate) if gate.hardware else [wording.settings(gate.config)]
+    details = [] if gate.subject.startswith((PLAN_GATE, DOWNLOAD_GATE)) else details
     return [f"{gate.id} asks: {gate.question}", *indent([*gate.changes, *details])]
 
 

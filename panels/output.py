@@ -52,6 +52,8 @@ class OutputPanel(Panel):
 
 
 def _newest(state: CampaignState) -> _Job:
+    if state.profile.is_reproduction and state.experiments:  # set-up steps print here too
+        return _Job("the second run" if state.verifications else "the first run")
     if verified_last(state):
         attempt, profile = state.verifications[-1], state.profile
         command = (profile.verify and profile.verify.command) or profile.runner.command or ()

@@ -41,6 +41,8 @@ class StatusBar(Bar):
 
 def _spent(view: View) -> dict[str, str]:
     state, profile, budget = view.state, view.state.profile, view.state.profile.budget
+    if profile.is_reproduction:  # each step has a limit, and the whole has none
+        return {"elapsed": wording.duration(view.active_s)}
     time = f"{wording.duration(max(budget.minutes * 60 - view.active_s, 0))} left"
     if view.is_at_rig and (rig := state.rig):
         run = (rig.of(name, Purpose.SCORED) for name in {e.candidate_id for e in rig.episodes})
@@ -86,6 +88,8 @@ def _activity(view: View, width: int, motion: str, has_bar: bool) -> list[Part]:
     if state.rig and (episode := state.rig.running):
         pausing = ", then pause" if state.paused else ""
         return [f"{episode.id}, {wording.words(episode.purpose)}{pausing}"]
+    if state.profile.is_reproduction and (verifying(state) or experimenting(state)):
+        return ["second run" if verifying(state) else "first run"]
     if verifying(state):
         name = attempt_of(state.verifications[-1].attempt, state.profile)
         if width < _WIDE:

@@ -27,7 +27,7 @@ class VerdictBanner(Banner):
             return []
         style = f"bold reverse {_STYLES.get(state.status, WARN)}"
         lines = [line((f" {wording.verdict(state.status)} ", style), " ", (state.reason, STRONG))]
-        if best := state.experiment(state.best_valid_id):
+        if not state.profile.is_reproduction and (best := state.experiment(state.best_valid_id)):
             settings = wording.settings(diffs.readable(state, best.config))
             text = line(f"Best is {best.id}: ", (settings, QUIET))
             if not self.is_maximized:

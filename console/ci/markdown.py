@@ -32,15 +32,21 @@ _MARKS = {Finding.VERIFIED: "✓ ", Finding.MISSED: "✗ "}
 def markdown(state: CampaignState, result: Result, folder: Path) -> str:
     """It opens with a blank line, as it is appended to whatever is there."""
     status = result.status
-    sections = {
-        "Code that waits for approval": _waiting(state),
-        "Criteria": _criteria(state),
-        "Best valid and best observed": _bests(state, result),
-        "Configuration": _configuration(state, result),
-        "Code": _code(state),
-        "On the rig": [block(rig_closing(state, state.rig))] if state.rig else [],
-        "Experiments": _experiments(state),
-        "Recoveries": _recoveries(state),
+    sections = (
+        {"Findings": [block(summary.findings(state, folder))]}
+        if state.profile.is_reproduction
+        else {
+            "Code that waits for approval": _waiting(state),
+            "Criteria": _criteria(state),
+            "Best valid and best observed": _bests(state, result),
+            "Configuration": _configuration(state, result),
+            "Code": _code(state),
+            "On the rig": [block(rig_closing(state, state.rig))] if state.rig else [],
+            "Experiments": _experiments(state),
+            "Recoveries": _recoveries(state),
+        }
+    )
+    sections |= {
         "Operator actions and notes": _actions(folder),
         "To go on" if status.resumable else "Evidence": [
             block(summary.going_on(state, status, folder, result.head, with_code=False))
@@ -57,6 +63,8 @@ def markdown(state: CampaignState, result: Result, folder: Path) -> str:
 
 
 def _facts(state: CampaignState) -> list[str]:
+    if state.profile.is_reproduction:
+        return summary.contract(state.profile)
     facts = [*summary.contract(state.profile), *summary.spent(state, memory_of(state))]
     if state.rig and (info := state.rig.choice.info).venue is Venue.EMULATOR:
         facts.append(f"EMULATED: the rig's results are {on_rig(info)}, and not on hardware")

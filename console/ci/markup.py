@@ -28,7 +28,8 @@ def text(said: str) -> str:
 
 
 def code(said: str) -> str:
-    return _code(_cut(said))
+    """Whole, as the dot of `pip install .` ends no sentence."""
+    return _code(_cut(said), closing="")
 
 
 def table(header: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
@@ -67,8 +68,8 @@ def _cut(said: str) -> str:
     return said if len(said) <= _LONGEST else f"{said[:_LONGEST]}…"
 
 
-def _code(run: str) -> str:
-    inside = run.rstrip(",;:.") or run
+def _code(run: str, closing: str = ",;:.") -> str:
+    inside = run.rstrip(closing) or run
     fence, pad = _fence(inside, 1), " " * ("`" in inside)
     return f"{fence}{pad}{inside}{pad}{fence}{run[len(inside) :]}"
 

@@ -74,9 +74,9 @@ def _annotated(plan: Plan, state: CampaignState, run: Path, original: bytes, at:
         notes[each.claim.line].append(f"- **{word}:** {text(rest)}.")
     for claim in plan.unchecked:
         notes[claim.line].append(f"- *Only claimed, not checked:* {text(str(claim))}.")
-    word, _, rest = telling.headline(plan, state).partition(": ")
+    word, _, rest = telling.headline(plan, state, code).partition(": ")
     summary = [
-        f"**Benchside. {word}:** {text(rest)}",
+        f"**Benchside. {word}:** {rest}",
         "",
         *(f"- {text(line)}" for line in (*telling.evidence(jobs), telling.scope(plan, jobs))),
         *notes.pop(0, []),

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from console.output import STDOUT
+from engine.core.contract import PLAN_GATE
 from engine.core.errors import BadInputError
 from engine.core.model import Record
 from engine.core.verdicts import ExitCode
@@ -69,7 +70,6 @@ def create(
 
     from console import campaigns, inputs
     from console.control.finding import user_name
-    from engine.reproduce.runner import PLAN_GATE
 
     profile = profile_for(plan)
     out = (

@@ -1,18 +1,20 @@
-"""What a reproduction found, in words: for the log's end and the annotated README."""
+"""What a reproduction found, in words: for the log and the annotated README."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
+from engine.core import events as ev
 from engine.core.errors import BadInputError
 from engine.core.observation import Observation
 from engine.core.state import CampaignState
 from engine.core.verdicts import Evaluation, Status
+from engine.core.wording import fault_text
 from engine.journal.inventory import ANNOTATED, EXPERIMENTS, VERIFICATION
 from engine.reproduce.acceptance import Outcome, Ran, read_outcome
 from engine.reproduce.plan import FAILED_TESTS, PASSED_TESTS, Checked, Plan, load_plan
-from engine.reproduce.sheet import allowed
-from panels.wording import count
+from engine.reproduce.sheet import allowed, check_name, command_of
+from panels.wording import count, duration, seconds
 
 _WORDS = {
     Status.ACHIEVED: "Reproduced",
@@ -47,12 +49,40 @@ def jobs_of(state: CampaignState, run: Path) -> list[Job]:
     ]
 
 
-def headline(plan: Plan, state: CampaignState) -> str:
+def tell_run(event: ev.Event, state: CampaignState) -> list[str] | None:
+    """The log's lines, for the events that any other campaign tells as those of a search."""
+    match event:
+        case ev.ExperimentStarted() if experiment := state.experiment(event.experiment_id):
+            heading = f"First run, {experiment.id}, at {duration(state.active_s)}"
+            return ["", heading, f"  $ {command_of(experiment.action)}"]
+        case ev.VerificationStarted():
+            return ["", f"Second run at {duration(state.active_s)}, on a fresh copy"]
+        case ev.ExperimentCompleted() if experiment := state.experiment(event.experiment_id):
+            return _ended(event.observation, experiment.evaluation)
+        case ev.VerificationCompleted():
+            return _ended(event.observation, event.evaluation)
+        case ev.RecoveryStarted() | ev.RecoveryCompleted():
+            return []
+    return None
+
+
+def _ended(seen: Observation, evaluation: Evaluation | None) -> list[str]:
+    if seen.halted:
+        return ["  cut short by a stop"]
+    if seen.fault or evaluation is None:
+        return [f"  {fault_text(seen.fault)}"] if seen.fault else []
+    failed = (r.criterion.metric for r in evaluation.results if not r.passed)
+    said = ", ".join(map(check_name, dict.fromkeys(failed)))
+    found = f"failed: {said}" if said else "no check failed"
+    return [f"  ran for {seconds(seen.wall_seconds)}; {found}"]
+
+
+def headline(plan: Plan, state: CampaignState, quoted: Callable[[str], str] = str) -> str:
     target = next(c for c in plan.commands if c.number == plan.target.number)
     word = _WORDS[state.status] if state.status else "Unfinished"
     if state.rejected and state.status is Status.NOT_ACHIEVED:
         word = "Rejected at a gate"
-    return f"{word}: command {target.number}, {target.written}"
+    return f"{word}: command {target.number}, {quoted(target.written)}"
 
 
 def scope(plan: Plan, jobs: list[Job]) -> str:

@@ -21,6 +21,9 @@ SUCCESS_RATE, CLAMPED_RATE = "success_rate", "clamped_rate"
 REPRODUCE = "benchside:reproduce"
 """The command of a profile that `benchside reproduce` wrote. Its one argument is the plan."""
 
+PLAN_GATE, DOWNLOAD_GATE = "plan:", "download:"
+"""How the subjects of a reproduction's gates begin."""
+
 NO_NODE = "none"
 """The value of a slot on a topic while no node is inserted there."""
 

@@ -86,6 +86,8 @@ def fault_text(fault: Fault) -> str:
 
 def held_out(amount: int, profile: Profile) -> str:
     """Such as "512 held-out episodes"."""
+    if profile.is_reproduction:
+        return "a second run"
     return f"{amount:,} held-out {profile.unit}{'s' * (amount != 1)}"
 
 

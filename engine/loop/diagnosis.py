@@ -176,7 +176,8 @@ def diagnose_attempt(profile: Profile, attempt: Verification) -> Diagnosis | Non
     if blocking is None:
         return None
     name = blocking.criterion.metric
-    found = Diagnosis(Failure.VERIFICATION_FAILED, where + _held_out(blocking), subject=name)
+    said = against_limit(blocking) if profile.is_reproduction else _held_out(blocking)
+    found = Diagnosis(Failure.VERIFICATION_FAILED, where + said, subject=name)
     least = runs_needed(blocking.criterion, seen, attempt.risk) if profile.is_program else 0
     if attempt.missed or least <= seen.episodes:
         return found

@@ -10,6 +10,7 @@ from engine.core.consulting import ModelAnswered
 from engine.core.errors import BadInputError, BlockedError
 from engine.core.planner import NothingLeftError, view_of
 from engine.core.state import CampaignState
+from engine.core.verdicts import Hypothesis, Proposal
 from engine.loop.asking import blocked_after, considered
 from engine.loop.checks import receive
 from engine.loop.editing import Editing
@@ -84,7 +85,10 @@ class Planning(Editing):
     def _plan(self, state: CampaignState, has_landed: Callable[[], bool]) -> None:
         view = view_of(state)
         try:
-            if not is_agent(state.planner):
+            if state.profile.is_reproduction and view.is_open(state.profile.defaults):
+                aim = Hypothesis(text=f"Run the plan, to {state.profile.description}.")
+                proposal = Proposal(config=state.profile.defaults, parent_id=None, hypothesis=aim)
+            elif not is_agent(state.planner):
                 proposal = planner_named(state.planner).propose(view)
             elif not view.trials and view.is_open(state.profile.defaults):
                 proposal = first_guess(view)

@@ -89,7 +89,8 @@ def next_step(state: CampaignState, batch: int, now: float) -> Step:
     if hopeless:
         spent = f"{hopeless.experiment_id} could not be repaired: {hopeless.detail}"
     if cause := _never_clean(state, bool(spent)):
-        return End(Status.INCONCLUSIVE, f"no experiment ran cleanly; the last ended in {cause}")
+        lead = "the run" if profile.is_reproduction else "no experiment ran cleanly; the last"
+        return End(Status.INCONCLUSIVE, f"{lead} ended in {cause}")
     leader = ranked[0] if ranked else None
     if leader and leader.contender and (spent or (leader.ready and not profile.goal.objective)):
         return _conclude(state, ranked, batch)
@@ -190,8 +191,8 @@ def _give_up(state: CampaignState, ranked: Sequence[Entry], why: str) -> End:
     closest = min(clean, key=lambda t: (not t.evaluation.passed, t.id != state.best_valid_id))
     if blocking := closest.evaluation.blocking:
         which = "the best valid result" if closest.evaluation.legal else "closest"
-        said = f"{why}; {which} was {closest.id}: {against_limit(blocking)}"
-        return End(Status.NOT_ACHIEVED, said)
+        what = "a check failed" if state.profile.is_reproduction else f"{which} was {closest.id}"
+        return End(Status.NOT_ACHIEVED, f"{why}; {what}: {against_limit(blocking)}")
     return End(
         Status.INCONCLUSIVE,
         f"{why}; {closest.id} met the goal on development seeds, but was rejected at a gate",
@@ -204,4 +205,6 @@ def _unverified(state: CampaignState, why: str) -> End:
     diagnosis = diagnose_attempt(state.profile, attempt)
     detail = f", {diagnosis.detail}" if diagnosis else ""
     status = Status.NOT_ACHIEVED if attempt.missed else Status.INCONCLUSIVE
+    if state.profile.is_reproduction:
+        return End(status, f"the second run did not confirm {attempt.experiment_id}{detail}")
     return End(status, f"{why}; {attempt.experiment_id}{detail}")

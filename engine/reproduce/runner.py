@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
 
-from engine.core.contract import Profile
+from engine.core.contract import DOWNLOAD_GATE, PLAN_GATE, Profile
 from engine.core.edits import source_changes
 from engine.core.errors import BlockedError
 from engine.core.live import Interest, Live, Motion, stop_latch
@@ -25,9 +25,6 @@ from engine.runners.logs import last_lines
 from engine.runners.slot import Slot
 from engine.runners.sources import hash_files
 from engine.runners.summary import pool_runs
-
-PLAN_GATE, DOWNLOAD_GATE = "plan:", "download:"
-"""How the subjects of its gates begin."""
 
 
 class Reproducer:

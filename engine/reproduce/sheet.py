@@ -1,10 +1,33 @@
 """A plan in words, as `--plan` and the gates show it."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 
+from engine.reproduce import plan as names
 from engine.reproduce.plan import LARGE_MB, Checked, Plan, Step
 from engine.reproduce.shell import Kind
 from engine.reproduce.tree import under
+
+_CHECKS = {
+    names.CHANGED: "sources changed",
+    names.ALTERED: "first run's files changed",
+    names.STALE: "artifacts missing",
+    names.WRONG_HASHES: "wrong hashes",
+    names.FAILED: "failed commands",
+    names.PASSED_TESTS: "tests passed",
+    names.FAILED_TESTS: "tests failed",
+}
+
+
+def check_name(metric: str) -> str:
+    """Of a metric in the goal. A claim's is such as "accuracy (line 12)"."""
+    name, _, place = metric.partition("@")
+    line = place.partition(".")[0]
+    return _CHECKS.get(metric) or f"{name} ({f'line {line}' if line.isdigit() else '--expect'})"
+
+
+def command_of(action: Sequence[str]) -> str:
+    """As the README has it, without the shell that runs it."""
+    return action[-1] if action[0] == "bash" else " ".join(action)
 
 
 def listing(plan: Plan) -> Iterator[str]:

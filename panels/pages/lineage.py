@@ -70,6 +70,8 @@ class LineagePage(Page):
 
     @classmethod
     def why_absent(cls, view: View) -> str:
+        if view.state.profile.is_reproduction:
+            return "A reproduction runs one plan, and searches nothing."
         return "A task has candidates, and no lineage." if view.state.profile.task else ""
 
     def compose(self) -> ComposeResult:

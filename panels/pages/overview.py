@@ -55,6 +55,9 @@ class OverviewPage(Page):
     .-tall OverviewPage #bench TopicsPanel { max-height: 30%; }
     OverviewPage #side ConfigurationPanel { max-height: 30%; }
 
+    OverviewPage.-reproduction ChecksPanel { height: auto; max-height: 60%; }
+    Screen OverviewPage.-reproduction OutputPanel { height: 1fr; max-height: 100%; }
+
     /* Of each pair of like panels, the one with more room is shown. */
     OverviewPage #wide, OverviewPage RigResultsPanel, OverviewPage RigEpisodesPanel,
     .-short OverviewPage ConfigurationPanel, .-short OverviewPage #bench RecoveriesPanel,
@@ -98,6 +101,13 @@ class OverviewPage(Page):
         """The panels depend on the kind of campaign, so a view must be shown first."""
         assert self._shown
         state = self._shown[0].state
+        if state.profile.is_reproduction:
+            from panels.checks import ChecksPanel
+
+            self._panels = [ChecksPanel(), OutputPanel()]
+            self.add_class("-reproduction")
+            yield from self._panels
+            return
         is_program, is_search = state.profile.is_program, not state.profile.task
         first: list[Panel] = [RigResultsPanel(), RigEpisodesPanel()] if state.rig else []
         first += [CriterionPanel(), HypothesesPanel(), RecoveriesPanel()] if is_search else []
@@ -145,5 +155,6 @@ class OverviewPage(Page):
 
     def take_focus(self) -> None:
         main = RigEpisodesPanel if self.has_class("-at-rig") else HypothesesPanel
-        shown = [p for p in self.screen.focus_chain if isinstance(p, main)]
+        shown: list[Panel] = [p for p in self.screen.focus_chain if isinstance(p, main)]
+        shown = self._panels if self.has_class("-reproduction") else shown
         self.screen.set_focus(shown[0] if shown else None)

@@ -63,6 +63,8 @@ class TradeOffPage(Page):
 
     @classmethod
     def why_absent(cls, view: View) -> str:
+        if view.state.profile.is_reproduction:
+            return "A reproduction runs one plan, and searches nothing."
         return "A task has candidates, and no experiments." if view.state.profile.task else ""
 
     def compose(self) -> ComposeResult:

@@ -1,5 +1,6 @@
 import hashlib
 import json
+import re
 import subprocess
 import sys
 import threading
@@ -9,7 +10,8 @@ from urllib.parse import unquote
 
 import pytest
 
-from console import inputs
+from console import inputs, story, summary
+from console.ci.markdown import markdown
 from console.reproduce import study
 from engine.core.errors import BadInputError, BlockedError
 from engine.core.runner import Job
@@ -19,6 +21,8 @@ from engine.reproduce.document import parse
 from engine.reproduce.inserts import without_inserts
 from engine.runners import sandbox
 from engine.studies.acceptance import AcceptanceRecord, errors_in
+from panels.view import View
+from tests.console.still import shown_after
 from tests.support.repos import Repo, readme
 
 CLAIM = readme("python eval.py", after="It reaches 90% accuracy.")
@@ -279,3 +283,31 @@ def test_each_case_ends_as_recorded(tmp_path, case):
         repo = Repo(tmp_path, (tmp_path / "repo/README.md").read_text())
         result = repo.reproduce()
         assert (repo.decide() if case.may_download else result).status == pair.benchside.said
+
+
+SEARCH = re.compile(r"(?i)guess|held-out|planner|best|hypothes|leads|progress|\d left|plan=")
+
+
+@pytest.mark.parametrize(
+    ("figure", "row", "told"),
+    [(0.9, "✓ 90 +✓ 90", "Second run"), (0.7, "✗ 70 +·", "failed: accuracy (line 9)")],
+)
+def test_the_screen_the_log_and_the_summary_speak_of_checks_and_not_of_a_search(
+    tmp_path, figure, row, told
+):
+    repo, log = Repo(tmp_path, CLAIM, eval_py=f"print('accuracy', {figure})"), []
+    campaign = repo.start()
+    campaign.subscribe(lambda event, state: log.extend(story.tell(event, state)))
+    result, state = campaign.run(), campaign.state
+    screen = shown_after(View(state, campaign.live()))
+    log += summary.opening(state, repo.run) + summary.closing(state, result.status, repo.run)
+    assert re.search(rf"accuracy \(line 9\) +89.1 to 90.9 +{row}", screen)
+    assert told in "\n".join(log)
+    for text in (screen, "\n".join(log), markdown(state, result, repo.run)):
+        assert not SEARCH.search(text)
+
+
+def test_a_note_quotes_a_command_whole(tmp_path):
+    repo = Repo(tmp_path, readme("pip install .", "python eval.py ."), eval_py="")
+    repo.reproduce(yes=False)
+    assert "`pip install .`:" in repo.annotated and "2, `python eval.py .`" in repo.annotated

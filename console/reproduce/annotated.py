@@ -41,10 +41,13 @@ def annotate(plan: Plan, state: CampaignState, run: Path) -> None:
     if not plan.beside:
         return
     beside = source.with_name(source.stem + BESIDE)
-    if beside.is_symlink() or (beside.exists() and without_inserts(beside.read_bytes()) is None):
-        STDERR.say(f"Warning: {beside} was not written by Benchside, or was edited; it is kept")
-    else:
-        beside.write_bytes(_annotated(plan, state, run, original, beside))
+    try:
+        if beside.is_symlink() or (beside.exists() and not without_inserts(beside.read_bytes())):
+            STDERR.say(f"Warning: {beside} was not written by Benchside, or was edited; it is kept")
+        else:
+            beside.write_bytes(_annotated(plan, state, run, original, beside))
+    except OSError as error:
+        STDERR.say(f"Warning: {beside} cannot be written ({error.strerror}); see {target}")
 
 
 def _annotated(plan: Plan, state: CampaignState, run: Path, original: bytes, at: Path) -> bytes:

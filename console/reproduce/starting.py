@@ -44,6 +44,8 @@ def find_python(given: str | None) -> str:
 def planned(repo: Path, wishes: Wishes, only: str | None) -> Plan:
     if math.isnan(wishes.tolerance + wishes.minutes):
         raise BadInputError("--tolerance and --minutes must be numbers")
+    if not all(name.strip() for name in wishes.install):
+        raise BadInputError("--install is empty; give a package's name")
     plan = make_plan(repo, wishes)
     if only is not None and only.strip().lower() != plan.digest:
         raise BadInputError(f"--only {only}: the plan is now {plan.digest}; read it with --plan")

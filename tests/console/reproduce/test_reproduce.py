@@ -311,3 +311,10 @@ def test_a_note_quotes_a_command_whole(tmp_path):
     repo = Repo(tmp_path, readme("pip install .", "python eval.py ."), eval_py="")
     repo.reproduce(yes=False)
     assert "`pip install .`:" in repo.annotated and "2, `python eval.py .`" in repo.annotated
+
+
+def test_a_copy_beside_that_cannot_be_written_is_warned_of(tmp_path, capfd):
+    repo = Repo(tmp_path, CLAIM, eval_py=RIGHT)
+    (repo.root / "README.reproduced.md").mkdir()
+    repo.reproduce(yes=False, beside=True)
+    assert "cannot be written" in capfd.readouterr().err

@@ -157,9 +157,10 @@ def with_planners(design: Design, given: Sequence[str], located: Callable[[str],
         if name in chosen or not planner:
             raise BadInputError(f"--planner {text}: give one planner for {name or 'the study'}")
         chosen[name] = located(planner)
-    arms, control = {}, design.control
+    arms: dict[str, Arm] = {}
+    control = design.control
     for name, arm in design.arms.items():
-        new, planner = name, chosen.get(name) or chosen.get("")
+        new, planner = name, chosen.get(name) or chosen.get("", "")
         if planner and name == (arm.planner or design.planner):  # its name would mislead
             new = name_for(planner) if name_for(planner) not in {*design.arms, *arms} else name
         arms[new] = arm.model_copy(update={"planner": planner}) if planner else arm

@@ -2,6 +2,7 @@
 
 import json
 import subprocess
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -11,7 +12,7 @@ from engine.core.errors import BlockedError
 _PARTS = ("bin", "lib", "lib64", "include", "pyvenv.cfg")  # a prefix may be a home or a project
 _QUESTION = (
     "import json, site, sys; print(json.dumps([sys.executable, sys.prefix, sys.base_prefix,"
-    " site.getusersitepackages() if site.ENABLE_USER_SITE else '']))"
+    " site.getusersitepackages() if site.ENABLE_USER_SITE else '', site.getsitepackages()]))"
 )
 _ANSWER_S = 60
 
@@ -32,7 +33,7 @@ def interpreter(program: str, cwd: Path = Path("/")) -> Interpreter:
         said = subprocess.check_output(
             argv, cwd=cwd, stdin=subprocess.DEVNULL, stderr=subprocess.DEVNULL, timeout=_ANSWER_S
         )
-        executable, *prefixes, user_site = json.loads(said.splitlines()[-1])
+        executable, *prefixes, user_site, sites = json.loads(said.splitlines()[-1])
     except (OSError, ValueError, IndexError, subprocess.SubprocessError) as error:
         raise BlockedError(f"{program} does not start as a Python; repair it") from error
     homes, hop = set(map(Path, prefixes)), Path(executable)
@@ -42,5 +43,16 @@ def interpreter(program: str, cwd: Path = Path("/")) -> Interpreter:
     reads = {home / part for home in homes - {Path("/"), Path("/usr")} for part in _PARTS}
     if has_own := bool(user_site) and Path(user_site).is_dir():
         reads.add(Path(user_site))
+    reads |= _stores(filter(None, (*sites, user_site)))
     found = tuple(sorted(filter(Path.exists, reads)))
     return Interpreter(Path(executable), found, user_site if has_own else "")
+
+
+def _stores(sites: Iterable[str]) -> set[Path]:
+    """Where packages that were installed as links really lie, such as in uv's cache."""
+    found = set()
+    for site in map(Path, sites):
+        real = (record.resolve().parent for record in site.glob("*.dist-info/METADATA"))
+        found |= {each.parent for each in real if each.suffix == ".dist-info"} - {site.resolve()}
+        found |= {site.resolve()} if site.is_symlink() else set()
+    return found

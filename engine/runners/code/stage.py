@@ -8,13 +8,11 @@ from pathlib import Path
 
 from engine.core.code import Code, Files
 from engine.runners.code import witness
+from engine.runners.code.mirror import Mirror
 from engine.runners.interpreter import Interpreter
 from engine.runners.protocol import Launch, Run
 from engine.runners.quota import Quota
 from engine.runners.sandbox import Sandbox
-
-_LARGEST_COPY_BYTES = 1 << 20
-_MOST_MOUNTED = 200
 
 
 class Stage:
@@ -26,27 +24,14 @@ class Stage:
         self._mounted: list[Path] = []
         self._hidden: list[Path] = []
         self._witness: list[Path] = []
-        self._copy_of(folder).mkdir(parents=True)
+        self._mirror = Mirror(home / "files", folder)
 
     def fill(self, files: Iterable[Path], written: Files) -> None:
         texts = {self._folder / name: text for name, text in written.items()}
         given = [path for path in files if not any(map(path.is_relative_to, self._libraries))]
-        sizes = {path: path.stat().st_size for path in given}
-        for rank, path in enumerate(sorted(sizes, key=sizes.__getitem__, reverse=True)):
-            copy = self._copy_of(path)
-            copy.parent.mkdir(parents=True, exist_ok=True)
-            is_large = sizes[path] > _LARGEST_COPY_BYTES and rank < _MOST_MOUNTED
-            if path in texts:
-                copy.write_bytes(texts[path].encode())
-                shutil.copymode(path, copy)
-            elif is_large or not path.is_relative_to(self._folder):
-                self._mounted.append(path)
-            else:
-                shutil.copy(path, copy)
-        for path in (*self._mounted, *self._libraries) if self._is_bare else ():
-            self._copy_of(path).parent.mkdir(parents=True, exist_ok=True)
-            if not os.path.lexists(self._copy_of(path)):
-                self._copy_of(path).symlink_to(path)
+        self._mounted = self._mirror.fill(given, texts)
+        if self._is_bare:
+            self._mirror.link((*self._mounted, *self._libraries))
 
     def hide(self, paths: Iterable[Path]) -> None:
         """For those that lie among the system's files or a Python's."""
@@ -55,7 +40,7 @@ class Stage:
     def watch(self, rules: Mapping[Path, str]) -> None:
         (folder := self._home / "witness").mkdir()
         shutil.copy(witness.__file__, folder / "sitecustomize.py")
-        copied = {self._copy_of(path): what for path, what in rules.items() if self._is_bare}
+        copied = {self._mirror.of(path): what for path, what in rules.items() if self._is_bare}
         parts = (str(part) for rule in {**rules, **copied}.items() for part in rule)
         (folder / witness.RULES).write_bytes(os.fsencode("\0".join(parts)))
         self._witness = [folder]
@@ -63,7 +48,7 @@ class Stage:
     def confine(self, launch: Launch, run: Run, python: Interpreter | None) -> Launch:
         """The first word of `launch` is a whole path."""
         code, argv, cwd = self._code, launch.argv, Path(os.path.normpath(launch.cwd))
-        self._copy_of(cwd).mkdir(parents=True, exist_ok=True)
+        self._mirror.of(cwd).mkdir(parents=True, exist_ok=True)
         env = dict(launch.env)
         paths = [*env.get("PYTHONPATH", "").split(os.pathsep), python.user_site if python else ""]
         sandbox = Sandbox(memory_mb=code.memory_mb, file_mb=code.disk_mb)
@@ -71,19 +56,18 @@ class Stage:
             # An editable install would lead back to the user's own files.
             paths = [*map(self._moved, paths), self._moved(str(cwd / "src"))]
             env = {name: self._moved(value) for name, value in env.items()}
-            argv, cwd = sandbox.limited([*map(self._moved, argv)]), self._copy_of(cwd)
+            argv, cwd = sandbox.limited([*map(self._moved, argv)]), self._mirror.of(cwd)
         else:
             reads = [*self._mounted, *self._libraries, *self._witness]
             reads += [*(python.reads if python else ()), *filter(None, [run.artifacts])]
             reads = [path for path in reads if path.exists()]
             program = Path(os.path.normpath(argv[0]))
-            if not (self._copy_of(program).exists() or any(map(program.is_relative_to, reads))):
+            if not (self._mirror.of(program).exists() or any(map(program.is_relative_to, reads))):
                 reads += [] if program.resolve().is_relative_to("/usr") else [program]
-            for path in (*reads, run.out):
-                self._make_room(path)
-            mounts = {self._folder: self._copy_of(self._folder)}
+            self._mirror.make_room((*reads, run.out))
+            mounts = {self._folder: self._mirror.of(self._folder)}
             if not cwd.is_relative_to(self._folder):
-                mounts[cwd] = self._copy_of(cwd)
+                mounts[cwd] = self._mirror.of(cwd)
             sandbox = replace(
                 sandbox, reads=reads, writes=[run.out], mounts=mounts, hidden=self._hidden
             )
@@ -93,18 +77,8 @@ class Stage:
         quota = Quota(str(run.out), code.memory_mb, code.disk_mb)
         return replace(launch, argv=argv, cwd=cwd, env=env, quota=quota)
 
-    def _copy_of(self, path: Path) -> Path:
-        return self._home / "files" / path.relative_to("/")
-
     def _moved(self, word: str) -> str:
         """A whole path to a file or folder of which there is a copy, as that copy."""
         path = Path(os.path.normpath(word))
-        is_copied = path.is_relative_to(self._folder) and os.path.exists(self._copy_of(path))  # noqa: PTH110
-        return str(self._copy_of(path)) if is_copied else word
-
-    def _make_room(self, path: Path) -> None:
-        """A mount needs its place in the copy, which is read-only by then."""
-        place = self._copy_of(path)
-        (place if path.is_dir() else place.parent).mkdir(parents=True, exist_ok=True)
-        if not place.exists():
-            place.touch()
+        is_copied = path.is_relative_to(self._folder) and os.path.exists(self._mirror.of(path))  # noqa: PTH110
+        return str(self._mirror.of(path)) if is_copied else word

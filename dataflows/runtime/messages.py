@@ -193,6 +193,7 @@ class Examine(Record):
     simulator: str
     since_s: float  # when the rehearsal began, on the machine's monotonic clock
     topics: dict[str, Owed]
+    say: str = ""  # the topic on which the graph may decline to move
 
 
 class Examined(Record):

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
+from dataflows.graph.schemas import Act
 from dataflows.graph.topics import decode
 from dataflows.runtime.messages import Examine, Examined, Owed
 
@@ -21,19 +22,33 @@ def examine(order: Examine, heard: Mapping[str, Heard]) -> Examined:
         return Examined(misfits={})
     rows, joints = decode(state[0])["joints_rad"].shape
     number = state[1]["round"]
+    fresh = {topic: last for topic, last in heard.items() if last[1].get("round", number) == number}
+    acts = not order.say or (order.say in fresh and _goes_ahead(fresh[order.say][0]))
     return Examined(
         misfits={
-            topic: misfit(*heard[topic], owed, joints, rows)
+            topic: misfit(*fresh[topic], owed, joints, rows, must_answer=acts)
             for topic, owed in order.topics.items()
-            if topic in heard and heard[topic][1].get("round", number) == number
+            if topic in fresh
         }
     )
 
 
+def _goes_ahead(say: pa.Array) -> bool:
+    """Where every row asks or refuses, no target and no motion are the right answer."""
+    has_acts = isinstance(say, pa.StructArray) and "act" in say.type.names
+    return has_acts and Act.NONE in say.field("act").to_pylist()
+
+
 def misfit(
-    value: pa.Array, metadata: Mapping[str, Any], owed: Owed, joints: int, rows: int | None = None
+    value: pa.Array,
+    metadata: Mapping[str, Any],
+    owed: Owed,
+    joints: int,
+    rows: int | None = None,
+    *,
+    must_answer: bool = False,
 ) -> str:
-    """Without `rows` only its form is judged, as outside a rehearsal it may have no answer."""
+    """By default only its form is judged, as outside a rehearsal it may have no answer."""
     if absent := [key for key in owed.keys if key not in metadata]:
         return f"its metadata has no {' or '.join(absent)}"
     if not owed.columns:
@@ -45,7 +60,7 @@ def misfit(
     for name, form in owed.columns.items():
         if name not in value.type.names:
             return f"it has no column {name}"
-        if problem := _column_misfit(value.field(name), form, joints, rows is not None):
+        if problem := _column_misfit(value.field(name), form, joints, must_answer):
             return f"{name} {problem}"
     return ""
 

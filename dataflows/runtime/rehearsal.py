@@ -27,9 +27,10 @@ class Rehearsal(Dispatch):
 
         Raises `BlockedError` if the lanes cannot take more work.
         """
-        switches = self._instance.switches
+        switches, simulator = self._instance.switches, self._graph.simulator
+        say = simulator.sources.get("say", "")
         order = Examine(
-            simulator=self._graph.simulator.id, since_s=time.monotonic(), topics=dict(owed)
+            simulator=simulator.id, since_s=time.monotonic(), topics=dict(owed), say=say
         )
         switches.rehearse(True)
         self.begin(switches.stops - switches.abandoned)

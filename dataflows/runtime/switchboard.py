@@ -21,13 +21,17 @@ from dataflows.runtime.private import listening_port
 def edges_of(
     graph: Graph, names: Mapping[str, str], deaf: Collection[str] = (), mute: Collection[str] = ()
 ) -> set[Edge]:
-    """`deaf` nodes hear nothing, and only the recorder hears `mute` ones."""
+    """`deaf` nodes hear nothing, and only the recorder hears `mute` ones.
+
+    A `mute` node may still ask for a look, which moves nothing and which its answer may need.
+    """
     wires = [(topic, RECORDER, recorded_as(topic)) for topic in graph.topics]
     wires += [
         (topic, node.id, name)
         for node in graph.nodes
         for name, topic in node.sources.items()
-        if node.id not in deaf and topic.partition("/")[0] not in mute
+        if node.id not in deaf
+        if topic.partition("/")[0] not in mute or (node is graph.simulator and name == "look")
     ]
     split = ((*topic.split("/"), reader, name) for topic, reader, name in wires)
     return {

@@ -30,7 +30,11 @@ class Switches:
 
     @property
     def leased(self) -> bool:
-        return not self._cells[_REHEARSING] and time.monotonic_ns() < self._cells[_LEASE_END_NS]
+        return not self.is_rehearsing and time.monotonic_ns() < self._cells[_LEASE_END_NS]
+
+    @property
+    def is_rehearsing(self) -> bool:
+        return bool(self._cells[_REHEARSING])
 
     @property
     def scene_is_wanted(self) -> bool:

@@ -115,12 +115,22 @@ class Simulator:
             self._ports.send("objects", objects, round=current.number)
         if self._senses:
             self._send(self._senses.begin(current, partial(self._may_shoot, current)), current)
-        if "say" in self._inputs and (message := self._await("say", current)):
+        if self._switches.is_rehearsing:
+            self._rehearse(current)
+        elif "say" in self._inputs and (message := self._await("say", current)):
             self._verdicts += current.hear(read_said(message.value, self._world.batch))
             self._steps += 1
         while current.active.any():
             self._publish(current)
             self._follow(current)
+
+    def _rehearse(self, current: Round) -> None:
+        """Show the first state and answer looks, until it is ended. Nothing else is heeded."""
+        self._publish(current)
+        while not self._is_stopped():
+            self._report(Motion.HELD, current)
+            self._receive(current)
+        current.brake()
 
     def _hear_operator(self, current: Round) -> bool:
         """Wait for as long as they take. Returns False after a stop."""
@@ -188,18 +198,22 @@ class Simulator:
         return given is not None and given < current.number
 
     def _await(self, name: str, current: Round) -> Message | None:
-        """None after a stop. A message for a round that has ended is meant for other scenes."""
+        """None after a stop."""
         while self._may_move(current):
             self._report(Motion.MOVING, current)
-            message = self._ports.receive(_POLL_S)
-            if message is None or message.round in range(current.number):
-                continue
-            if message.input == name:
+            if (message := self._receive(current)) and message.input == name:
                 return message
-            if message.input == "look" and self._senses:
-                may_shoot = partial(self._may_shoot, current)
-                self._send(self._senses.look(current, message.value, may_shoot), current)
         return None
+
+    def _receive(self, current: Round) -> Message | None:
+        """It answers a look. A message for a round that has ended is meant for other scenes."""
+        message = self._ports.receive(_POLL_S)
+        if message is None or message.round in range(current.number):
+            return None
+        if message.input == "look" and self._senses:
+            may_shoot = partial(self._may_shoot, current)
+            self._send(self._senses.look(current, message.value, may_shoot), current)
+        return message
 
     def _is_stopped(self) -> bool:
         return self._switches.stops != self._stops

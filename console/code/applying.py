@@ -60,8 +60,7 @@ def apply_run(
     except BadInputError as error:
         output.say("Against the files as they were:")
         output.say(*diff_lines(state.code_diff({}, chosen.config)))
-        fix = "Nothing was written. Put your change aside and apply again, or merge by hand"
-        raise BadInputError(f"{error}\n{fix}") from None
+        raise BadInputError(f"{error}\nNothing was written") from None
     changes, code = diff(before, after), ExitCode.OK
     if not after:
         output.say(f"The files in {folder} already have this code.")

@@ -10,6 +10,9 @@ from pathlib import Path
 from engine.core.code import Files, plain_text, saved_like
 from engine.core.errors import BadInputError, BlockedError
 
+_FIND = "restore it, or name the right folder with --profile"
+_MERGE = "put your change aside and apply again, or merge by hand"
+
 
 def rewrites(folder: Path, wanted: Files, versions: Mapping[str, Files]) -> tuple[Files, Files]:
     """Those that must change, as they are and as they will be.
@@ -20,9 +23,9 @@ def rewrites(folder: Path, wanted: Files, versions: Mapping[str, Files]) -> tupl
     for name, text in wanted.items():
         known = {plain_text(files[name]) for files in versions.values() if name in files}
         if (now := _text(folder, name)) is None:
-            problems.append(f"{name} is gone, unreadable, or reached through a link")
+            problems.append(f"{name} is gone, unreadable, or reached through a link; {_FIND}")
         elif plain_text(now) not in known:
-            problems.append(f"{name} has changed since the campaign began")
+            problems.append(f"{name} has changed since the campaign began; {_MERGE}")
         elif plain_text(now) != plain_text(text):
             is_as_recorded = any(files.get(name) == now for files in versions.values())
             before[name], after[name] = now, text if is_as_recorded else saved_like(now, text)

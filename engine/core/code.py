@@ -26,6 +26,7 @@ LARGEST_FILE_CHARACTERS = 100_000
 Files = Mapping[str, str]
 """Text, by path from the profile's folder."""
 
+_END = "\n"  # which no line can be
 _VERSION = re.compile(f"{ORIGINAL}|v[0-9a-f]{{12}}")
 # A diff would not show what these do: Python ends a line at a lone carriage return.
 _UNSEEN = re.compile(r"[\x00-\x08\x0b\x0d-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
@@ -124,15 +125,24 @@ def plain_text(text: str) -> str:
 
 def diff(before: Files, after: Files) -> tuple[str, ...]:
     """Unified, a line each."""
-    return tuple(
-        line
-        for name in after
-        if before[name] != after[name]
-        for line in difflib.unified_diff(
-            plain_text(before[name]).split("\n"),
-            plain_text(after[name]).split("\n"),
-            f"a/{name}",
-            f"b/{name}",
-            lineterm="",
-        )
-    )
+    changed = (name for name in after if before[name] != after[name])
+    return tuple(line for name in changed for line in _unified(name, before[name], after[name]))
+
+
+def _unified(name: str, before: str, after: str) -> list[str]:
+    old, new = (plain_text(text).split("\n") for text in (before, after))
+    if not (old[-1] or new[-1]):  # a last newline begins no line, unless only one side has it
+        del old[-1], new[-1]
+    # With no common end to start from, difflib matches no run of much repeated lines.
+    sides = [*old, _END], [*new, _END]
+    lines = list(difflib.unified_diff(*sides, f"a/{name}", f"b/{name}", lineterm=""))
+    if lines[-1:] == [f" {_END}"]:
+        last = max(at for at, line in enumerate(lines) if line.startswith("@@"))
+        lines[last] = re.sub(r"(\d+)(?:,(\d+))?", _one_fewer, lines[last])
+        del lines[-1]
+    return lines
+
+
+def _one_fewer(span: re.Match[str]) -> str:
+    start, count = int(span[1]), int(span[2] or 1) - 1
+    return f"{start - (not count)},{count}"

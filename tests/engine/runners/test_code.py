@@ -3,13 +3,14 @@
 import os
 import socket
 import stat
+import venv
 from contextlib import closing
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from engine.core.code import CODE, Edit, edited, plain_text, saved_like
+from engine.core.code import CODE, Edit, diff, edited, plain_text, saved_like
 from engine.core.errors import BadInputError, BlockedError
 from engine.core.observation import FaultKind
 from engine.core.runner import Job
@@ -157,6 +158,20 @@ def test_with_no_sandbox_written_code_runs_only_when_let_and_still_on_a_copy(pro
     assert project.files() == files
 
 
+def test_a_package_that_was_installed_as_links_imports(project, tmp_path):
+    venv.create(tmp_path / "env", symlinks=True)
+    (site,) = tmp_path.glob("env/lib/*/site-packages")
+    for name, text in (("linked/__init__.py", "SIZE = 7"), ("linked-1.dist-info/METADATA", "")):
+        (site / name).parent.mkdir()
+        (site / name).symlink_to(project.write(f"../cache/one/{name}", text).resolve())
+    other = project.write("../cache/other.txt", "").resolve()
+    project.change(
+        runner={"command": [f"{tmp_path}/env/bin/python", "run.py", "data/readings.csv"]}
+    )
+    told = f"import linked, os; print(linked.SIZE, os.path.exists({str(other)!r}))"
+    assert project.run(before(told)).whole and printed(project) == "7 False\n"
+
+
 def test_a_version_never_runs_without_its_text(project):
     job = Job({"window": 3, "gain": 1.0, CODE: "v0123456789ab"}, (1,), None)
     with closing(project.runner()) as runner, pytest.raises(BadInputError, match="only in the run"):
@@ -222,6 +237,13 @@ def test_saving_changes_only_what_the_text_does(mark, lines, others, end):
     assert saved_like(model, plain_text(model)) == model
     saved = saved_like(model, text)
     assert plain_text(saved) == text and saved.startswith("\ufeff") == bool(mark)
+
+
+def test_a_diff_has_only_lines_that_the_files_have():
+    assert diff({"a": "x\r\ny\r\n"}, {"a": "x\nz\n"})[2:] == ("@@ -1,2 +1,2 @@", " x", "-y", "+z")
+    assert diff({"a": "x\n"}, {"a": ""})[2:] == ("@@ -1,1 +0,0 @@", "-x")
+    assert len(diff({"a": "x\n" + "0\n" * 300}, {"a": "y\n" + "0\n" * 300})) == 8
+    assert diff({"a": "x\n"}, {"a": "x"})[3:] == (" x", "-")
 
 
 @pytest.mark.parametrize("hidden", ["\r", "\x1b[2K", "\u202e", "\0"])

@@ -63,6 +63,11 @@ class Sandbox:
         binds |= {path: ("--ro-bind", path) for path in self.reads}
         binds |= {path: ("--bind", path) for path in self.writes}
         binds |= {inside: ("--ro-bind", outside) for inside, outside in self.mounts.items()}
+        for link in filter(Path.is_symlink, self.reads):
+            over = next((above for above in link.parents if above in binds), None)
+            if over and binds[over][1] == over:  # the link itself is there, and takes no mount
+                binds.pop(link, None)
+                binds.setdefault(link.resolve(), ("--ro-bind", link.resolve()))
         steps = {inside: [how, str(outside)] for inside, (how, outside) in binds.items()}
         # Root owns the kernel's settings even with no capability, so /proc is sealed too.
         sealed = ["/proc", "/dev", "/"]

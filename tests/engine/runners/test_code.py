@@ -170,6 +170,7 @@ def test_a_package_that_was_installed_as_links_imports(project, tmp_path):
     )
     told = f"import linked, os; print(linked.SIZE, os.path.exists({str(other)!r}))"
     assert project.run(before(told)).whole and printed(project) == "7 False\n"
+    assert project.change(code={"libraries": ["../env"]}).run().whole  # its lib64 is a link
 
 
 def test_a_version_never_runs_without_its_text(project):

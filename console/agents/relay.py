@@ -72,7 +72,7 @@ class Relay:
     def call(self, name: str, arguments: dict[str, Any], by: str) -> Reply:
         text = json.dumps(arguments, ensure_ascii=False)
         try:
-            tool = tool_named(name, TOOLS, [])
+            tool = self._tool(name, text, by)
             if tool is JOIN:
                 return self._join(_read(JOIN, text).run)
             if tool is REGISTER:
@@ -89,6 +89,13 @@ class Relay:
         if "status" in reply:
             self._told = _gist(reply)
         return reply
+
+    def _tool(self, name: str, text: str, by: str) -> Tool[Any]:
+        try:
+            return tool_named(name, TOOLS, [])
+        except BadInputError:  # the operator should see that an agent tried, say, to approve
+            self._pass_on(ToolCall(tool=name[:200], arguments=text, by=by))
+            raise
 
     def _pass_on(self, call: ToolCall) -> Reply:
         others = self._others()

@@ -14,6 +14,7 @@ from engine.journal.chain import Chain
 from panels.wording import count
 
 _MOST_REASONS = 8
+_WITHOUT_SEARCH = ("Why", "Limits", "Safety events", "Interventions", "Costs", "Record")
 _AUDIT = {
     Standing.ADMISSIBLE: (Tone.GOOD, "The evidence is whole, and the verdict follows from it."),
     Standing.UNATTESTED: (Tone.DOUBT, "Nothing is shown wrong, but something is missing."),
@@ -49,6 +50,8 @@ def report_of(chain: Chain, state: CampaignState, audit: Audit) -> Document:
         "Record": record(state),
         "Experiments": search.experiments(state),
     }
+    if state.profile.is_reproduction:
+        sections = {title: sections[title] for title in _WITHOUT_SEARCH}
     return Document(
         f"Benchside report: {state.profile.name}",
         [*_banners(state, audit), _facts(chain, state, audit)],

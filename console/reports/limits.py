@@ -22,7 +22,7 @@ def limits(state: CampaignState, audit: Audit) -> list[str]:
         *_of_verdict(state, audit),
         *agent.limits(state),
         *_of_venue(state),
-        *_of_search(state),
+        *(() if state.profile.is_reproduction else _of_search(state)),
         *_of_record(state),
         *audit.limits,
     ]
@@ -33,6 +33,8 @@ def _of_verdict(state: CampaignState, audit: Audit) -> Iterator[str]:
         yield f"The audit finds this run {audit.standing}, so it is not fit to cite."
     if state.status is None or state.status.resumable:
         yield "The campaign has not finished, and any of this may change."
+    if state.profile.is_reproduction:  # nothing was searched for
+        return
     attempts = [held_out_attempt(state)] if state.profile.task else state.verifications
     passed = next((each for each in attempts if each and each.passed), None)
     if passed is None:

@@ -73,6 +73,8 @@ def test_an_agent_that_came_first_reaches_a_verified_goal_and_nothing_of_the_ope
             assert call("evidence")["goal"]["targets"] == ["accuracy >= 0.95"]
             for tool in ("approve", "arm", "resume", "set_goal"):
                 assert "no tool" in call(tool)["error"]
+                last = lines(lab.out, "tool_used")[-1]
+                assert (last["tool"], last["outcome"]) == (tool, "sent_back")
             for key in ("goal", "budget", "guard", "gates"):
                 assert f"{key}: unknown" in call("propose", **SOUND, **{key: {}})["error"]
                 assert not call("validate", **SOUND | {"set": {key: 1}})["accepted"]

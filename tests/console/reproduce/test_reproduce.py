@@ -61,6 +61,9 @@ def test_from_the_plan_to_the_original_bytes_through_the_command(tmp_path):
     assert "**Ran** `python eval.py`" in repo.annotated
     assert "not run:* `python train.py`" in repo.annotated
     assert audit(repo.run).standing == "admissible"
+    assert benchside("report", repo.run).returncode == 0
+    report = (repo.run / "report.md").read_text()
+    assert "✓ verified" in report and not re.search("search|pass@|Hypothes", report)
     annotated.write_bytes(annotated.read_bytes().replace(b"90%", b"99%"))
     assert audit(repo.run).standing != "admissible"
     repo.add("eval.py", RIGHT * 2)

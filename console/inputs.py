@@ -120,6 +120,10 @@ def refuse_talk(profile: Profile, path: Path) -> None:
 def open_runner(profile: Profile, path: Path) -> Runner:
     """Checks what the profile names, and starts nothing."""
     learn_secrets(profile, os.environ)
+    if profile.is_reproduction:
+        from engine.reproduce.runner import Reproducer
+
+        return Reproducer(profile, path, user_environ())
     if profile.runner.kind is RunnerKind.BENCH:
         from dataflows.repair.runner import WatchedRunner
 
@@ -130,9 +134,13 @@ def open_runner(profile: Profile, path: Path) -> Runner:
         from dataflows.foreign.program import GraphProgram
 
         return ProgramRunner(profile, GraphProgram(profile, path, environ=user_environ()))
+    built_in = path in built_in_profiles().values()
+    if profile.code:
+        from engine.runners.code.runner import CodeRunner
+
+        return CodeRunner(profile, path, environ=user_environ(), built_in=built_in)
     from engine.runners.command import Command
 
-    built_in = path in built_in_profiles().values()
     return ProgramRunner(profile, Command(profile, path, environ=user_environ(), built_in=built_in))
 
 

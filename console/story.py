@@ -3,10 +3,14 @@
 import re
 import shlex
 
+from console.agent_story import brought, tell_agent
 from console.captions import caption, deed
-from console.results import indent, objective, outcome
+from console.results import Best, indent, objective, outcome
 from console.rig_story import tell_rig
 from engine.core import events as ev
+from engine.core.agent import AgentAsked, ToolUsed
+from engine.core.code import CODE
+from engine.core.consulting import ModelAnswered, ModelNoted
 from engine.core.contract import Criterion
 from engine.core.state import CampaignState, Experiment
 from engine.core.verdicts import Fate, Judgement
@@ -19,8 +23,13 @@ from panels.view import basis, injected, observed
 _ROUTINE = (Failure.TARGET_MISSED, Failure.REGRESSION, Failure.THIN_MARGIN)
 
 
-def tell(event: ev.Event, state: CampaignState) -> list[str]:
+def tell(event: ev.Event, state: CampaignState, best: Best = wording.best_value) -> list[str]:
     """`state` is the one after `event`. Bookkeeping, and what the summary covers, get no line."""
+    if state.profile.is_reproduction:
+        from console.reproduce.telling import tell_run
+
+        if (lines := tell_run(event, state)) is not None:
+            return lines
     match event:
         case (
             ev.Stepped()
@@ -44,14 +53,18 @@ def tell(event: ev.Event, state: CampaignState) -> list[str]:
             return ["", caption(event)]
         case ev.ProposalCreated() if _was_briefed(event) and _has_new_aim(state):
             return ["", f"The planner is told: {event.briefing}"]
+        case AgentAsked() | ToolUsed() | ModelAnswered():
+            return tell_agent(event, state)
+        case ModelNoted(stage="opening"):  # a download may take minutes
+            return indent([caption(event)])
         case ev.ProposalBlocked():
             return ["", caption(event) + _stalled(state)]
         case ev.SelectionMade() if event.fate is not Fate.ROLLED_BACK:  # its recovery tells that
             return indent([caption(event)])
         case ev.ExperimentStarted() if experiment := state.experiment(event.experiment_id):
-            return _started(experiment, state)
+            return _started(experiment, state) + brought(experiment, state)
         case ev.ExperimentCompleted() if experiment := state.experiment(event.experiment_id):
-            return _completed(experiment, state)
+            return _completed(experiment, state, best)
         case ev.HypothesisJudged() if experiment := state.experiment(event.experiment_id):
             return indent(_judged(experiment, state))
         case ev.ExperimentLost() | ev.VerificationLost() | ev.TracesPruned():
@@ -125,21 +138,21 @@ def _started(experiment: Experiment, state: CampaignState) -> list[str]:
     unsaid = {
         name: value
         for name, value in experiment.config.items()
-        if not re.search(rf"\s{re.escape(name)} \S+→", text)
+        if name != CODE and not re.search(rf"\s{re.escape(name)} \S+→", text)
     }
     changed = wording.changes(origin.config, origin.config | unsaid)
     return [*lines, f"  also changed: {changed}"] if changed else lines
 
 
-def _completed(experiment: Experiment, state: CampaignState) -> list[str]:
+def _completed(experiment: Experiment, state: CampaignState, best: Best) -> list[str]:
     swaps = wording.swapped(experiment.observation) if experiment.observation else []
-    lines = indent(swaps + _result(experiment, state))
+    lines = indent(swaps + _result(experiment, state, best))
     if experiment.beside or experiment is not state.experiments[-1]:  # others' lines lie between
         return ["", f"{experiment.id} ended at {wording.duration(state.active_s)}:", *lines]
     return lines
 
 
-def _result(experiment: Experiment, state: CampaignState) -> list[str]:
+def _result(experiment: Experiment, state: CampaignState, best: Best) -> list[str]:
     """Criteria share a line, as a campaign prints dozens of these."""
     seen, evaluation, profile = experiment.observation, experiment.evaluation, state.profile
     if seen and seen.edited:
@@ -167,7 +180,7 @@ def _result(experiment: Experiment, state: CampaignState) -> list[str]:
         pooled = experiment.repeat and parent and parent.observation and parent.observation.whole
         said.append(f"with earlier runs, {readings}" if pooled else readings)
     label = f"injected {seen.injected}: " if seen.injected else ""
-    return [label + "; ".join(said), *([] if seen.injected else objective(state, seen))]
+    return [label + "; ".join(said), *([] if seen.injected else objective(state, seen, best))]
 
 
 def _judged(experiment: Experiment, state: CampaignState) -> list[str]:

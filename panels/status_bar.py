@@ -6,7 +6,7 @@ from engine.core.live import Live
 from engine.core.rig import Purpose
 from engine.core.tally import scored
 from engine.core.wording import attempt_of
-from panels import wording
+from panels import agent_wording, wording
 from panels.bar import Bar
 from panels.drawing import ACCENT, QUIET, Part, bar, line, spread
 from panels.view import View, experimenting, verifying
@@ -41,16 +41,23 @@ class StatusBar(Bar):
 
 def _spent(view: View) -> dict[str, str]:
     state, profile, budget = view.state, view.state.profile, view.state.profile.budget
+    if profile.is_reproduction:  # each step has a limit, and the whole has none
+        return {"elapsed": wording.duration(view.active_s)}
     time = f"{wording.duration(max(budget.minutes * 60 - view.active_s, 0))} left"
     if view.is_at_rig and (rig := state.rig):
         run = (rig.of(name, Purpose.SCORED) for name in {e.candidate_id for e in rig.episodes})
         done = sum(len(scored(episodes)) for episodes in run)
         spent = {"scored": f"{done}/{profile.rig_episodes}", "seed": str(state.seed)}
         return {"time": time} | spent if profile.task else spent
+    model = {
+        "tokens": f"{state.spending.tokens:,}/{profile.model.tokens:,}",
+        "calls": f"{state.spending.calls:,}/{profile.model.calls:,}",
+    }
     return {
         "experiments": f"{state.spent}/{budget.experiments}",
         "time": time,
         "no progress": f"{state.no_progress}/{budget.no_progress}",
+        **(model if agent_wording.has_model(state) else {}),
         "planner": state.planner,
         "seed": str(state.seed),
     }
@@ -81,6 +88,8 @@ def _activity(view: View, width: int, motion: str, has_bar: bool) -> list[Part]:
     if state.rig and (episode := state.rig.running):
         pausing = ", then pause" if state.paused else ""
         return [f"{episode.id}, {wording.words(episode.purpose)}{pausing}"]
+    if state.profile.is_reproduction and (verifying(state) or experimenting(state)):
+        return ["second run" if verifying(state) else "first run"]
     if verifying(state):
         name = attempt_of(state.verifications[-1].attempt, state.profile)
         if width < _WIDE:
@@ -93,7 +102,7 @@ def _activity(view: View, width: int, motion: str, has_bar: bool) -> list[Part]:
     elif state.awaited:
         return ["waiting for files"]
     else:
-        return ["paused" if state.paused else "planning"]
+        return ["paused" if state.paused else agent_wording.waiting_for(state) or "planning"]
     if not live.episodes_total or (state.profile.episodes == 1 and not verifying(state)):
         return [name]
     progress = f"{live.episodes_done}/{live.episodes_total}"

@@ -63,7 +63,10 @@ def _runner_for(first: Original, path: Path) -> Runner:
 
 def _observe(first: Original, runner: Runner, folder: Path, output: Output) -> Observation:
     profile = first.state.profile
-    job = Job(first.config, first.seeds, folder, first.state.flags)
+    written, approved = first.state.written(first.config), first.state.approved
+    job = Job(
+        first.config, first.seeds, folder, first.state.flags, written=written, approved=approved
+    )
 
     def work() -> Observation:
         try:

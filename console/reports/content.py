@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from console import summary
-from console.reports import conduct, outcome, plots, search
+from console.reports import agent, conduct, outcome, plots, search
 from console.reports.document import Banner, Block, Bullets, Document, Facts, Lines, Tone
 from console.reports.limits import limits
 from console.reports.record import record
@@ -14,6 +14,7 @@ from engine.journal.chain import Chain
 from panels.wording import count
 
 _MOST_REASONS = 8
+_WITHOUT_SEARCH = ("Why", "Limits", "Safety events", "Interventions", "Costs", "Record")
 _AUDIT = {
     Standing.ADMISSIBLE: (Tone.GOOD, "The evidence is whole, and the verdict follows from it."),
     Standing.UNATTESTED: (Tone.DOUBT, "Nothing is shown wrong, but something is missing."),
@@ -29,21 +30,28 @@ _TONES: dict[Status | None, Tone] = {
 def report_of(chain: Chain, state: CampaignState, audit: Audit) -> Document:
     """It holds no time or path of its own, so a copy of the run gives the same report."""
     sections: dict[str, Sequence[Block]] = {
+        "Code that waits for approval": agent.waiting(state),
         "Why": outcome.why(state),
         "On the rig": outcome.on_the_rig(state),
         "Limits": [Bullets(limits(state, audit))],
         "pass@1 and pass@k": outcome.passing(state),
         "Best valid and best observed": outcome.bests(state),
+        "Code": agent.code(state),
         "Plots": plots.figures(state),
         "Lineage": search.descent(state),
         "Hypotheses": search.hypotheses(state),
         "Recoveries": search.recoveries(state),
+        "Edits": agent.edits(state),
+        "Blocked attempts": agent.blocked(state),
+        "The agent's failed calls": agent.mishaps(chain.events),
         "Safety events": conduct.safety(state, chain.events),
         "Interventions": conduct.interventions(chain.events),
         "Costs": conduct.costs(state),
         "Record": record(state),
         "Experiments": search.experiments(state),
     }
+    if state.profile.is_reproduction:
+        sections = {title: sections[title] for title in _WITHOUT_SEARCH}
     return Document(
         f"Benchside report: {state.profile.name}",
         [*_banners(state, audit), _facts(chain, state, audit)],

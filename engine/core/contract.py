@@ -10,11 +10,19 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, ValidationInfo, field_validator, model_serializer, model_validator
 
+from engine.core.code import Code, is_version
+from engine.core.consulting import ModelSettings
 from engine.core.model import Config, Record, Value, spell
 from engine.core.rig import Venue
 
 SUCCESS_RATE, CLAMPED_RATE = "success_rate", "clamped_rate"
 """What every rig's runner reports, and all that a task's does."""
+
+REPRODUCE = "benchside:reproduce"
+"""The command of a profile that `benchside reproduce` wrote. Its one argument is the plan."""
+
+PLAN_GATE, DOWNLOAD_GATE = "plan:", "download:"
+"""How the subjects of a reproduction's gates begin."""
 
 NO_NODE = "none"
 """The value of a slot on a topic while no node is inserted there."""
@@ -53,6 +61,7 @@ class Param(Record):
     helps: dict[str, tuple[str, ...]] = {}
     # It has an effect only while one of these slots has one, and holds one of these nodes.
     when: dict[str, tuple[str, ...]] = {}
+    is_code: bool = False  # its values are versions of the code, of which more may be written
 
     @property
     def options(self) -> tuple[Value, ...]:
@@ -73,12 +82,16 @@ class Param(Record):
     @property
     def domain(self) -> str:
         """The allowed values, in words."""
+        if self.is_code:
+            return "original, or a version that the run has written"
         if self.range is None:
             return "one of " + ", ".join(map(spell, self.options))
         noun = "a whole number" if self.whole else "a number"
         return f"{noun} from {spell(self.range[0])} to {spell(self.range[1])}"
 
     def allows(self, value: Value) -> bool:
+        if self.is_code:
+            return is_version(value)
         if self.range is None:
             return any(_same(value, option) for option in self.options)
         if isinstance(value, bool | str) or (self.whole and isinstance(value, float)):
@@ -371,6 +384,8 @@ class Profile(Record):
     traces: Traces = Traces()
     task: Task | None = None
     nodes: Nodes = Nodes()
+    code: Code | None = None
+    model: ModelSettings = ModelSettings()
     # The runner owns the meaning of these tables, and checks them.
     scene: dict[str, Any] = {}
     guard: dict[str, Any] = {}
@@ -384,6 +399,11 @@ class Profile(Record):
     @property
     def defaults(self) -> Config:
         return {name: param.default for name, param in self.params.items()}
+
+    @property
+    def editable(self) -> tuple[str, ...]:
+        """The files that an agent may change."""
+        return self.code.files if self.code and self.code.edits else ()
 
     @property
     def kind(self) -> RunnerKind:
@@ -427,6 +447,10 @@ class Profile(Record):
     def is_program(self) -> bool:
         """Whether each seed is one run of a program, as opposed to an episode at the bench."""
         return self.runner.kind is not RunnerKind.BENCH
+
+    @property
+    def is_reproduction(self) -> bool:
+        return (self.runner.command or ())[:1] == (REPRODUCE,)
 
     @property
     def unit(self) -> str:

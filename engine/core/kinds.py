@@ -20,6 +20,8 @@ _ONLY: dict[str, dict[str, tuple[RunnerKind, ...]]] = {
         **dict.fromkeys(("scene", "guard", "simulator"), (_BENCH,)),
         "nodes": (_BENCH, _TASK),
         "search": _SEARCHES,
+        "model": _SEARCHES,
+        "code": (_BENCH, _COMMAND),
     },
     "runner": {
         **dict.fromkeys(("args", "cwd"), (_COMMAND,)),
@@ -30,6 +32,10 @@ _ONLY: dict[str, dict[str, tuple[RunnerKind, ...]]] = {
         **dict.fromkeys(("episodes", "timeout_s"), _SEARCHES),
         **dict.fromkeys(("rig_episodes", "compose"), (_BENCH, _TASK)),
     },
+    "code": dict.fromkeys(
+        ("disk_mb", "scorer", "labels", "held_out_command", "held_out_inputs", "libraries"),
+        (_COMMAND,),
+    ),
     "budget": dict.fromkeys(("experiments", "no_progress"), _SEARCHES),
     "gates": {"before": _SEARCHES},
     "verify": {
@@ -57,7 +63,7 @@ def misplaced_keys(profile: Profile) -> Iterator[tuple[Place, str]]:
         yield ("runner",), f'has {has} dataflow; give one, such as command = ["python", "train.py"]'
         return
     tables: dict[Place, Record | None] = {(): profile, ("runner",): spec, ("verify",): verify}
-    tables |= {("budget",): profile.budget, ("gates",): profile.gates}
+    tables |= {("budget",): profile.budget, ("gates",): profile.gates, ("code",): profile.code}
     tables |= {("params", name): param for name, param in profile.params.items()}
     for place, table in tables.items():
         for key, kinds in _ONLY[str(place[0]) if place else ""].items():
@@ -101,6 +107,15 @@ def _contradictions(profile: Profile) -> Iterator[tuple[Place, str]]:
     for table, command in (("runner", spec.command), ("verify", verify and verify.command)):
         if command is not None and not (command and command[0]):
             yield (table, "command"), 'is empty; write one, such as ["python", "train.py"]'
+    if (code := profile.code) and spec.kind is _COMMAND:
+        example = 'such as ["python", "score.py", "{artifacts}"]'
+        if not (code.scorer and code.scorer[0]):
+            why = "code that may change cannot score itself"
+            yield ("code", "scorer"), f"is missing, and {why}; add a command, {example}"
+        if code.held_out_command is not None and not (code.held_out_command or ("",))[0]:
+            yield ("code", "held_out_command"), "is empty; write one, or remove it"
+        if verify is None and (code.held_out_command or code.held_out_inputs):
+            yield ("verify",), "is missing, and [code] has keys for it; add it, or remove those"
     if spec.kind is _GRAPH and spec.moves_hardware is None:
         yield ("runner", "moves_hardware"), "is missing; say true or false"
     if spec.moves_hardware and spec.parallel > 1:

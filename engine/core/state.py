@@ -2,9 +2,13 @@
 
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import chain
 from typing import Final, Literal
 
+from engine.core.agent_work import AgentWork
 from engine.core.approval import HardwareCase
+from engine.core.code import BARE, CODE, ORIGINAL, Files, diff
+from engine.core.consulting import Spending
 from engine.core.contract import Budget, GatePoint, Profile
 from engine.core.events import ActionRepaired, Inherited, NoteAdded, ProposalBlocked, Reuse
 from engine.core.model import Config
@@ -82,6 +86,16 @@ class Gate:
     is_overtaken: bool = False  # the files on disk have changed since it was decided
 
     @property
+    def has_code(self) -> bool:
+        """Whether it would let an agent's code run."""
+        return self.point != EDIT and self.config.get(CODE, ORIGINAL) != ORIGINAL
+
+    @property
+    def is_bare(self) -> bool:
+        """Whether that code would run with no sandbox. Its question is partly the agent's words."""
+        return self.subject.endswith(BARE)
+
+    @property
     def bars_config(self) -> bool:
         """Keeping a configuration off a rig, or refusing an edit, says nothing against it."""
         return self.approved is False and isinstance(self.point, GatePoint)
@@ -100,6 +114,7 @@ class Verification:
     lost: bool = False  # the process died while it ran; it then counts as halted
     seeds: tuple[int, ...] = field(default=(), repr=False)
     revision: int = 1
+    is_written: bool = False  # it runs an agent's code, so a fault is its candidate's
 
     @property
     def passed(self) -> bool:
@@ -132,6 +147,8 @@ class Verification:
         """Whether it rules its candidate out, as opposed to passing or being cut short."""
         if self.partial or (self.evaluation and self.evaluation.unvaried):
             return False  # it showed nothing either way
+        if self.is_written and self.observation and self.observation.fault:
+            return not self.interrupted
         is_whole = self.observation is not None and self.observation.whole
         return not self.passed if is_whole else bool(self.missed)
 
@@ -217,6 +234,22 @@ class CampaignState:
     exhausted: str = ""  # why the planner has nothing to propose from where it stands
     fates: dict[str, Fate] = field(default_factory=dict)  # by experiment, where there is selection
     incumbent: Config | None = None
+    work: AgentWork = field(default_factory=AgentWork)
+    is_asking: bool = False  # the loop waits for an agent's proposal
+    spending: Spending = field(default_factory=Spending)
+    code: dict[str, Files] = field(default_factory=dict)  # by version, as `code_written` has it
+
+    def files_of(self, config: Config) -> Files:
+        """Every file that may be edited, as this configuration has it."""
+        return {**self.code.get(ORIGINAL, {}), **self.written(config)}
+
+    def written(self, config: Config) -> Files:
+        """Those of them that an agent has changed."""
+        version = config.get(CODE, ORIGINAL)
+        return {} if version == ORIGINAL else self.code.get(str(version), {})
+
+    def code_diff(self, before: Config, after: Config) -> tuple[str, ...]:
+        return diff(self.files_of(before), self.files_of(after))
 
     def is_incumbent(self, config: Config) -> bool:
         return config == self.incumbent
@@ -270,6 +303,10 @@ class CampaignState:
         return f"proposal_{self.proposals}"
 
     @property
+    def approved(self) -> frozenset[str]:
+        return frozenset(gate.subject for gate in self.gates if gate.approved)
+
+    @property
     def rejected(self) -> tuple[Config, ...]:
         return tuple(gate.config for gate in self.gates if gate.bars_config)
 
@@ -289,7 +326,9 @@ class CampaignState:
     def experiment(self, name: str | None) -> Experiment | None:
         if name is None:
             return None
-        return next((e for e in reversed(self.experiments) if e.id == name), None)
+        at = int(number) - 1 if (number := name[4:13]).isdecimal() else 0  # as `next_id` counts
+        likely = self.experiments[at : at + 1]
+        return next((e for e in chain(likely, reversed(self.experiments)) if e.id == name), None)
 
     @property
     def open_gate(self) -> Gate | None:

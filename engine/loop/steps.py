@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from engine.core.agent import is_agent
 from engine.core.events import Event
 from engine.core.evidence import fingerprint, trials_of
 from engine.core.fold import active_s_at
@@ -88,7 +89,8 @@ def next_step(state: CampaignState, batch: int, now: float) -> Step:
     if hopeless:
         spent = f"{hopeless.experiment_id} could not be repaired: {hopeless.detail}"
     if cause := _never_clean(state, bool(spent)):
-        return End(Status.INCONCLUSIVE, f"no experiment ran cleanly; the last ended in {cause}")
+        lead = "the run" if profile.is_reproduction else "no experiment ran cleanly; the last"
+        return End(Status.INCONCLUSIVE, f"{lead} ended in {cause}")
     leader = ranked[0] if ranked else None
     if leader and leader.contender and (spent or (leader.ready and not profile.goal.objective)):
         return _conclude(state, ranked, batch)
@@ -110,7 +112,7 @@ def _stands(state: CampaignState, name: str) -> bool:
 
 def _gives_way(state: CampaignState) -> bool:
     """An operator's proposal replaces the planner's, unless that has been put to a gate."""
-    is_gated = any(gate.subject == state.proposal_name for gate in state.gates[-1:])
+    is_gated = any(gate.subject.startswith(state.proposal_name) for gate in state.gates[-1:])
     return state.proposal is None or (state.proposal.author == "planner" and not is_gated)
 
 
@@ -133,6 +135,10 @@ def cost_spent(state: CampaignState, now: float) -> str | None:
 def _exhausted(state: CampaignState) -> str | None:
     if state.exhausted:
         return state.exhausted
+    if state.profile.editable and is_agent(state.planner):
+        return None
+    if state.profile.is_reproduction and (state.rejected or trials_of(state)):
+        return "the plan was rejected" if state.rejected else "the plan has run"
     size = state.profile.size
     if size > len(state.experiments) + len(state.rejected):
         return None
@@ -160,6 +166,8 @@ def _conclude(state: CampaignState, ranked: Sequence[Entry], batch: int) -> Step
     profile, trial = state.profile, entry.trial
     if needs_check:
         return Plan(final_check(trial), is_final=True)
+    if profile.verify is None and profile.is_reproduction:
+        return End(Status.INCONCLUSIVE, f"{trial.id} ran, with nothing to check its result against")
     if profile.verify is None:
         return End(
             Status.INCONCLUSIVE,
@@ -183,8 +191,8 @@ def _give_up(state: CampaignState, ranked: Sequence[Entry], why: str) -> End:
     closest = min(clean, key=lambda t: (not t.evaluation.passed, t.id != state.best_valid_id))
     if blocking := closest.evaluation.blocking:
         which = "the best valid result" if closest.evaluation.legal else "closest"
-        said = f"{why}; {which} was {closest.id}: {against_limit(blocking)}"
-        return End(Status.NOT_ACHIEVED, said)
+        what = "a check failed" if state.profile.is_reproduction else f"{which} was {closest.id}"
+        return End(Status.NOT_ACHIEVED, f"{why}; {what}: {against_limit(blocking)}")
     return End(
         Status.INCONCLUSIVE,
         f"{why}; {closest.id} met the goal on development seeds, but was rejected at a gate",
@@ -197,4 +205,6 @@ def _unverified(state: CampaignState, why: str) -> End:
     diagnosis = diagnose_attempt(state.profile, attempt)
     detail = f", {diagnosis.detail}" if diagnosis else ""
     status = Status.NOT_ACHIEVED if attempt.missed else Status.INCONCLUSIVE
+    if state.profile.is_reproduction:
+        return End(status, f"the second run did not confirm {attempt.experiment_id}{detail}")
     return End(status, f"{why}; {attempt.experiment_id}{detail}")

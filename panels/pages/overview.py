@@ -2,6 +2,8 @@
 
 from textual.app import ComposeResult
 
+from engine.core.agent import is_agent
+from panels.agent import AgentPanel
 from panels.boxes import Across, Down
 from panels.clamps import ClampsPanel
 from panels.configuration import ConfigurationPanel
@@ -40,8 +42,11 @@ class OverviewPage(Page):
     OverviewPage HypothesesPanel { height: 2fr; }
     OverviewPage RecoveriesPanel { min-height: 4; }
     OverviewPage RigResultsPanel { height: auto; max-height: 60%; }
+    OverviewPage AgentPanel { height: auto; min-height: 3; max-height: 6; }
+    .-tall OverviewPage AgentPanel { min-height: 6; max-height: 9; }
     OverviewPage MemoryPanel { height: 6; }
     OverviewPage OutputPanel { height: 6; max-height: 28%; }
+    .-short OverviewPage.-agent OutputPanel { max-height: 20%; }
     .-tall OverviewPage OutputPanel { height: 22%; }
     .-tall OverviewPage MemoryPanel { height: auto; max-height: 9; }
     .-tall OverviewPage.-program CriterionPanel { max-height: 60%; }
@@ -49,6 +54,9 @@ class OverviewPage(Page):
     .-tall OverviewPage #bench RecoveriesPanel { height: 3fr; }
     .-tall OverviewPage #bench TopicsPanel { max-height: 30%; }
     OverviewPage #side ConfigurationPanel { max-height: 30%; }
+
+    OverviewPage.-reproduction ChecksPanel { height: auto; max-height: 60%; }
+    Screen OverviewPage.-reproduction OutputPanel { height: 1fr; max-height: 100%; }
 
     /* Of each pair of like panels, the one with more room is shown. */
     OverviewPage #wide, OverviewPage RigResultsPanel, OverviewPage RigEpisodesPanel,
@@ -93,6 +101,13 @@ class OverviewPage(Page):
         """The panels depend on the kind of campaign, so a view must be shown first."""
         assert self._shown
         state = self._shown[0].state
+        if state.profile.is_reproduction:
+            from panels.checks import ChecksPanel
+
+            self._panels = [ChecksPanel(), OutputPanel()]
+            self.add_class("-reproduction")
+            yield from self._panels
+            return
         is_program, is_search = state.profile.is_program, not state.profile.task
         first: list[Panel] = [RigResultsPanel(), RigEpisodesPanel()] if state.rig else []
         first += [CriterionPanel(), HypothesesPanel(), RecoveriesPanel()] if is_search else []
@@ -103,8 +118,11 @@ class OverviewPage(Page):
         else:
             side = [InterlocksPanel(), ClampsPanel(), *side, TopicsPanel()]
         below = [OutputPanel()] if is_program else []
-        self._panels = [*first, *wide, *side, *below]
+        above = [AgentPanel()] if is_agent(state.planner) else []
+        self._panels = [*above, *first, *wide, *side, *below]
         self.set_class(is_program, "-program")
+        self.set_class(bool(above), "-agent")
+        yield from above
         with Across(id="panels"):
             yield Down(*first, id="campaign")
             if wide:
@@ -137,5 +155,6 @@ class OverviewPage(Page):
 
     def take_focus(self) -> None:
         main = RigEpisodesPanel if self.has_class("-at-rig") else HypothesesPanel
-        shown = [p for p in self.screen.focus_chain if isinstance(p, main)]
+        shown: list[Panel] = [p for p in self.screen.focus_chain if isinstance(p, main)]
+        shown = self._panels if self.has_class("-reproduction") else shown
         self.screen.set_focus(shown[0] if shown else None)

@@ -1,4 +1,7 @@
+import os
 import signal
+import sys
+from pathlib import Path
 
 import pytest
 
@@ -38,6 +41,12 @@ def no_nodes_or_skills_of_the_user(tmp_path_factory):
         patch.setenv("BENCHSIDE_SKILLS_DIR", str(tmp_path_factory.mktemp("skills")))
         patch.setenv("XDG_CONFIG_HOME", str(tmp_path_factory.mktemp("config")))
         yield
+
+
+@pytest.fixture
+def own_python(monkeypatch):
+    """A user's programs and nodes run in the Python on `PATH`. Make that the one with dora."""
+    monkeypatch.setenv("PATH", str(Path(sys.executable).parent), prepend=os.pathsep)
 
 
 @pytest.fixture(scope="module")

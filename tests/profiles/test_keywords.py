@@ -27,10 +27,7 @@ PROFILE = inputs.built_in_profiles()["keywords"]
 FOLDER = PROFILE.parent
 STUDY = FOLDER.parent / "studies" / "keywords.toml"
 
-
-@pytest.fixture(autouse=True)
-def own_python(monkeypatch):
-    monkeypatch.setenv("PATH", str(Path(sys.executable).parent), prepend=os.pathsep)
+pytestmark = pytest.mark.usefixtures("own_python")
 
 
 def create(out, planner=None, *, path=PROFILE, experiments=8, attended=False, **changes):

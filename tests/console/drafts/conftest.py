@@ -1,6 +1,5 @@
 import json
 import os
-import sys
 from pathlib import Path
 from textwrap import dedent
 
@@ -54,6 +53,5 @@ class Bench:
 
 
 @pytest.fixture
-def bench(tmp_path, capfd, monkeypatch):
-    monkeypatch.setenv("PATH", f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}")
+def bench(tmp_path, capfd, own_python):
     return Bench(tmp_path, capfd)

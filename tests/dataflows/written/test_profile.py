@@ -1,9 +1,5 @@
 """Which files a dataflow's `[code]` table may name."""
 
-import os
-import sys
-from pathlib import Path
-
 import pytest
 
 from dataflows.graph.bench import Bench
@@ -52,9 +48,8 @@ def test_only_a_nodes_code_may_be_edited(tmp_path, name, why):
     ],
 )
 def test_nor_may_what_a_verifier_or_an_untyped_node_also_imports(
-    tmp_path, monkeypatch, file, more, why
+    tmp_path, own_python, file, more, why
 ):
-    monkeypatch.setenv("PATH", str(Path(sys.executable).parent), prepend=os.pathsep)
     path = bench_with(tmp_path, ["nodes/kinematics.py"]).home / "profile.toml"
     (tmp_path / "nodes/log.py").write_text("import dora, kinematics\ndora.Node()\n")
     (tmp_path / file).write_text((tmp_path / file).read_text() + more)

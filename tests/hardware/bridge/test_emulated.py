@@ -1,6 +1,5 @@
 """Episodes through real dora, a real supervisor and an emulated arm."""
 
-import os
 import re
 import subprocess
 import sys
@@ -118,8 +117,7 @@ def test_a_pick_that_fails_while_the_emulator_or_the_bridge_is_starved_is_a_faul
             )
 
 
-def test_the_example_in_the_docs_turns_the_first_joint(tmp_path, monkeypatch):
-    monkeypatch.setenv("PATH", str(Path(sys.executable).parent), prepend=os.pathsep)
+def test_the_example_in_the_docs_turns_the_first_joint(tmp_path, own_python):
     page = (Path(__file__).parents[3] / "docs/tasks.md").read_text()
     blocks = dict(re.findall(r"```(\w+)\n(.*?)```", page, re.DOTALL))
     (tmp_path / "cube.toml").write_text(blocks["toml"].replace("episode_s = 20", "episode_s = 3"))
